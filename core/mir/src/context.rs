@@ -1,0 +1,127 @@
+//! What the functions of one file share: the target, the symbols and the embedded IR module.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+
+use crate::Target;
+
+/// A global variable, a function or an external symbol.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Symbol(u32);
+entity_impl!(Symbol, "symbol");
+
+/// A piece of MIR that has no bearing on execution, kept so that it prints as it was read.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Text(u32);
+entity_impl!(Text, "text");
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SymbolData {
+    /// As spelled in MIR, with its sigil and any quotes: `@table`, `&memcpy`.
+    pub name: String,
+    pub kind: SymbolKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    /// `bytes` is unknown for structures and for arrays declared without a length.
+    Variable {
+        bytes: Option<u64>,
+        constant: bool,
+        address_space: u8,
+    },
+    Function(Callee),
+    /// Named by the back end and unknown to the IR module.
+    External,
+}
+
+/// What a function's attributes promise its callers. The default promises nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Callee {
+    pub memory: CalleeMemory,
+    pub no_unwind: bool,
+    pub no_return: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CalleeMemory {
+    None,
+    /// Never writes, and reads only some memory, such as that behind its arguments.
+    ReadsSome,
+    Reads,
+    /// May write, but reads or writes only some memory.
+    WritesSome,
+    #[default]
+    Any,
+}
+
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub target: Target,
+    pub big_endian: bool,
+    /// The embedded IR module. Without one, the printer declares the symbols that are in use.
+    pub ir: Option<String>,
+    symbols: PrimaryMap<Symbol, SymbolData>,
+    symbols_by_name: FxHashMap<String, Symbol>,
+    texts: PrimaryMap<Text, String>,
+}
+
+impl Context {
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            big_endian: false,
+            ir: None,
+            symbols: PrimaryMap::new(),
+            symbols_by_name: FxHashMap::default(),
+            texts: PrimaryMap::new(),
+        }
+    }
+
+    /// The triple to give `llc` for functions without an IR module.
+    pub fn triple(&self) -> &'static str {
+        match self.target {
+            Target::X86_64 => "x86_64-unknown-linux-gnu",
+            Target::Wasm32 => "wasm32-unknown-unknown",
+            Target::AArch64 if self.big_endian => "aarch64_be-unknown-linux-gnu",
+            Target::AArch64 => "aarch64-unknown-linux-gnu",
+        }
+    }
+
+    /// Adds a symbol, or returns the one that already has this name.
+    pub fn declare(&mut self, name: &str, kind: SymbolKind) -> Symbol {
+        self.find_symbol(name).unwrap_or_else(|| {
+            let symbol = self.symbols.push(SymbolData { name: name.to_owned(), kind });
+            self.symbols_by_name.insert(name.to_owned(), symbol);
+            symbol
+        })
+    }
+
+    pub fn find_symbol(&self, name: &str) -> Option<Symbol> {
+        self.symbols_by_name.get(name).copied()
+    }
+
+    pub fn symbol(&self, symbol: Symbol) -> &SymbolData {
+        &self.symbols[symbol]
+    }
+
+    pub fn symbols(&self) -> impl Iterator<Item = (Symbol, &SymbolData)> {
+        self.symbols.iter()
+    }
+
+    /// What may be assumed of a call to `symbol`.
+    pub fn callee(&self, symbol: Symbol) -> Callee {
+        match self.symbols[symbol].kind {
+            SymbolKind::Function(callee) => callee,
+            SymbolKind::Variable { .. } | SymbolKind::External => Callee::default(),
+        }
+    }
+
+    pub fn add_text(&mut self, text: &str) -> Text {
+        self.texts.push(text.to_owned())
+    }
+
+    pub fn text(&self, text: Text) -> &str {
+        &self.texts[text]
+    }
+}

@@ -1,0 +1,122 @@
+//! Copies of a function that are fit to show: densely numbered, or cut loose from the IR module.
+
+use std::sync::Arc;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use super::{Block, Function, JumpTable, PoolEntry, StackSlot, VReg};
+use crate::{Context, Opcode, Operand, Pointee, Reg, Traits};
+
+/// Gives entities new indexes as they are first met.
+struct Renumbering<K: EntityRef>(SecondaryMap<K, Option<K>>);
+
+impl<K: EntityRef> Renumbering<K> {
+    fn new() -> Self {
+        Self(SecondaryMap::new())
+    }
+
+    fn map(&mut self, old: K, add: impl FnOnce() -> K) -> K {
+        *self.0[old].get_or_insert_with(add)
+    }
+}
+
+impl Function {
+    /// A copy in which everything is numbered in order of appearance, and nothing unused remains.
+    pub fn compacted(&self) -> Self {
+        let mut new = Self::new(self.name.clone(), self.context.clone());
+        new.properties = self.properties;
+        new.other_entries.clone_from(&self.other_entries);
+        new.frame.jump_table_kind.clone_from(&self.frame.jump_table_kind);
+
+        let new_block = |block| Block::new(self.block_position(block));
+        let mut vregs = Renumbering::<VReg>::new();
+        let mut slots = Renumbering::<StackSlot>::new();
+        let mut tables = Renumbering::<JumpTable>::new();
+        let mut pool = Renumbering::<PoolEntry>::new();
+        for &old_block in self.blocks() {
+            let block = new.add_block();
+            *new.block_mut(block) = self.block(old_block).clone();
+            new.block_mut(block).edges.iter_mut().for_each(|edge| edge.to = new_block(edge.to));
+            for old in self.insts(old_block) {
+                let mut new_slot = |new: &mut Self, slot| {
+                    slots.map(slot, || new.frame.stack.push(self.frame.stack[slot]))
+                };
+                let mut operands = self.operands(old).to_vec();
+                for operand in &mut operands {
+                    match operand {
+                        Operand::Reg(operand) => {
+                            if let Reg::Virtual(reg) = &mut operand.reg {
+                                *reg = vregs.map(*reg, || new.add_vreg(self.vreg(*reg)));
+                            }
+                        }
+                        Operand::Block(block) => *block = new_block(*block),
+                        Operand::Stack(slot) => *slot = new_slot(&mut new, *slot),
+                        Operand::JumpTable(table) => {
+                            let blocks = self.frame.jump_tables[*table].iter();
+                            let blocks = blocks.map(|&block| new_block(block));
+                            *table =
+                                tables.map(*table, || new.frame.jump_tables.push(blocks.collect()));
+                        }
+                        Operand::Pool { entry, .. } => {
+                            let constant = &self.frame.pool[*entry];
+                            *entry = pool.map(*entry, || new.frame.pool.push(constant.clone()));
+                        }
+                        Operand::ShuffleMask(mask) => {
+                            *mask = new.add_mask(self.mask(*mask).to_vec())
+                        }
+                        _ => {}
+                    }
+                }
+                let mut mem = self.mem_operands(old).to_vec();
+                for access in &mut mem {
+                    if let Pointee::Stack(slot) = &mut access.pointee {
+                        *slot = new_slot(&mut new, *slot);
+                    }
+                }
+                let inst = new.append(block, self.opcode(old), &operands);
+                new.set_flags(inst, self.flags(old));
+                new.set_annotations(inst, self.annotations(old));
+                new.set_mem_operands(inst, &mem);
+            }
+        }
+        let live_ins = self.live_ins.iter();
+        new.live_ins =
+            live_ins.map(|&(phys, reg)| (phys, reg.and_then(|reg| vregs.0[reg]))).collect();
+        new
+    }
+
+    /// Drops the IR module and every reference into it but symbols, which the printer declares.
+    pub fn detach_from_ir(&mut self) {
+        if self.context.ir.is_none() {
+            return;
+        }
+        let mut context = Context::clone(&self.context);
+        context.ir = None;
+        self.context = Arc::new(context);
+        // `machineFunctionInfo` holds a Wasm function's signature; the rest can name IR values.
+        self.other_entries.retain(|entry| entry.starts_with("machineFunctionInfo:"));
+        for block in self.blocks().to_vec() {
+            let data = self.block_mut(block);
+            (data.ir_name, data.attributes) = (None, None);
+        }
+        for inst in self.all_insts().collect::<Vec<_>>() {
+            if self.opcode(inst).is(Traits::DEBUG) {
+                self.remove(inst);
+                continue;
+            }
+            if matches!(self.opcode(inst), Opcode::InlineAsm | Opcode::InlineAsmBr) {
+                self.edit_operands(inst, |operands| {
+                    operands.retain(|operand| !matches!(operand, Operand::Text(_)));
+                });
+            }
+            self.set_annotations(inst, None);
+            for access in self.mem_operands_mut(inst) {
+                (access.range, access.metadata) = (None, None);
+                if let Pointee::Other(_) = access.pointee {
+                    (access.base_align, access.offset) = (access.align(), 0);
+                    access.pointee = Pointee::Unknown;
+                }
+            }
+        }
+    }
+}

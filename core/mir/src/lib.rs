@@ -1,0 +1,33 @@
+//! Machine functions as LLVM's MIR describes them, with their text form and a verifier.
+//!
+//! Every opcode is described once, by a [`Desc`]. The parser, the verifier, the generator and the
+//! passes all read that description. What an instruction computes is the interpreter's business.
+
+mod cfg;
+mod context;
+mod dominators;
+mod function;
+mod memory;
+mod named;
+mod opcode;
+mod operand;
+pub mod target;
+pub mod text;
+mod ty;
+mod verify;
+
+pub use cfg::Cfg;
+pub use context::{Callee, CalleeMemory, Context, Symbol, SymbolData, SymbolKind, Text};
+pub use dominators::Dominators;
+pub use function::{
+    Block, BlockData, Edge, Frame, Function, Inst, JumpTable, OperandRef, PoolEntry, Position,
+    Properties, StackKind, StackObject, StackSlot, VReg, VRegData,
+};
+pub use memory::{AccessFlags, MemOperand, Ordering, Pointee};
+pub use opcode::{Desc, InstFlags, Opcode, OperandKind, Shape, Traits};
+pub use operand::{
+    FloatPredicate, Int, IntPredicate, Mask, Operand, Reg, RegFlags, RegOperand, SymbolOperand,
+};
+pub use target::{PhysReg, RegClass, RegMask, RegisterFile, SubReg, Target};
+pub use ty::Ty;
+pub use verify::{VerifyError, verify};

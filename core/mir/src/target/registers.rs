@@ -1,0 +1,152 @@
+//! How a target describes its registers.
+//!
+//! A physical register is a range of bits in a *root* register, and a sub-register index is a range
+//! of bits in whatever it is applied to. Overlap and composition are then plain arithmetic.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use rustc_hash::FxHashMap;
+
+/// Defines a small typed index that can be written as a constant in a target's tables.
+macro_rules! table_index {
+    ($(#[$meta:meta])* $name:ident($int:ty)) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(pub(crate) $int);
+
+        impl EntityRef for $name {
+            fn new(index: usize) -> Self {
+                Self(index as $int)
+            }
+
+            fn index(self) -> usize {
+                self.0.into()
+            }
+        }
+    };
+}
+
+table_index!(PhysReg(u16));
+table_index!(RegClass(u8));
+table_index!(
+    /// A sub-register index, such as `sub_8bit`.
+    SubReg(u8)
+);
+table_index!(
+    /// The registers that a call preserves, such as `csr_64`.
+    RegMask(u8)
+);
+
+#[derive(Debug)]
+pub struct PhysRegDesc {
+    pub name: String,
+    /// The widest register that contains this one.
+    pub root: PhysReg,
+    pub offset: u32,
+    /// Zero for a register that holds no value and only keeps instructions in order.
+    pub bits: u32,
+    /// Never allocated, and readable anywhere without a def.
+    pub reserved: bool,
+}
+
+#[derive(Debug)]
+pub struct ClassDesc {
+    pub name: &'static str,
+    pub bits: u32,
+    pub members: Vec<PhysReg>,
+}
+
+#[derive(Debug)]
+pub struct SubRegDesc {
+    pub name: &'static str,
+    pub offset: u32,
+    pub bits: u32,
+}
+
+#[derive(Debug)]
+pub struct MaskDesc {
+    pub name: &'static str,
+    /// These, and their parts, survive the call.
+    pub preserved: Vec<PhysReg>,
+}
+
+#[derive(Debug, Default)]
+pub struct RegisterFile {
+    pub regs: PrimaryMap<PhysReg, PhysRegDesc>,
+    pub classes: PrimaryMap<RegClass, ClassDesc>,
+    pub sub_regs: PrimaryMap<SubReg, SubRegDesc>,
+    pub masks: PrimaryMap<RegMask, MaskDesc>,
+    /// The roots that carry integer arguments, then those for floats and vectors, each in order.
+    pub arguments: [Vec<PhysReg>; 2],
+    pub stack_pointer: Option<PhysReg>,
+    by_name: FxHashMap<String, PhysReg>,
+}
+
+impl RegisterFile {
+    pub(super) fn add_root(&mut self, name: &str, bits: u32, reserved: bool) -> PhysReg {
+        let root = self.regs.next_key();
+        self.add(PhysRegDesc { name: name.to_owned(), root, offset: 0, bits, reserved })
+    }
+
+    pub(super) fn add_part(
+        &mut self,
+        name: &str,
+        root: PhysReg,
+        offset: u32,
+        bits: u32,
+    ) -> PhysReg {
+        let reserved = self.regs[root].reserved;
+        self.add(PhysRegDesc { name: name.to_owned(), root, offset, bits, reserved })
+    }
+
+    fn add(&mut self, desc: PhysRegDesc) -> PhysReg {
+        self.by_name.insert(desc.name.clone(), self.regs.next_key());
+        self.regs.push(desc)
+    }
+
+    /// The registers with these names, which are separated by spaces and must exist.
+    pub(super) fn list(&self, names: &str) -> Vec<PhysReg> {
+        names.split_whitespace().map(|name| self.by_name[name]).collect()
+    }
+
+    pub fn find_reg(&self, name: &str) -> Option<PhysReg> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn find_class(&self, name: &str) -> Option<RegClass> {
+        self.classes.iter().find(|(_, class)| class.name == name).map(|(key, _)| key)
+    }
+
+    pub fn find_sub_reg(&self, name: &str) -> Option<SubReg> {
+        self.sub_regs.iter().find(|(_, sub)| sub.name == name).map(|(key, _)| key)
+    }
+
+    pub fn find_mask(&self, name: &str) -> Option<RegMask> {
+        self.masks.iter().find(|(_, mask)| mask.name == name).map(|(key, _)| key)
+    }
+
+    /// The register that is exactly these bits of `reg`.
+    pub fn part(&self, reg: PhysReg, offset: u32, bits: u32) -> Option<PhysReg> {
+        let whole = &self.regs[reg];
+        if offset + bits > whole.bits {
+            return None;
+        }
+        let wanted = (whole.root, whole.offset + offset, bits);
+        let mut regs = self.regs.iter();
+        regs.find(|(_, part)| (part.root, part.offset, part.bits) == wanted).map(|(key, _)| key)
+    }
+
+    pub fn overlap(&self, a: PhysReg, b: PhysReg) -> bool {
+        let (x, y) = (&self.regs[a], &self.regs[b]);
+        a == b || x.root == y.root && x.offset < y.offset + y.bits && y.offset < x.offset + x.bits
+    }
+
+    /// Whether every bit of `inner` is in `outer`.
+    pub fn contains(&self, outer: PhysReg, inner: PhysReg) -> bool {
+        let (x, y) = (&self.regs[outer], &self.regs[inner]);
+        x.root == y.root && x.offset <= y.offset && y.offset + y.bits <= x.offset + x.bits
+    }
+
+    pub fn preserves(&self, mask: RegMask, reg: PhysReg) -> bool {
+        self.masks[mask].preserved.iter().any(|&kept| self.contains(kept, reg))
+    }
+}

@@ -1,0 +1,273 @@
+//! Reads a function body: blocks and their instructions.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::cursor::Cursor;
+use super::documents::{Document, Lines};
+use super::ir_module::IrModule;
+use super::{ParseError, Stop};
+use crate::{
+    Block, Context, Edge, Function, InstFlags, JumpTable, Opcode, Operand, PoolEntry, RegFlags,
+    StackSlot, VReg, VRegData,
+};
+
+/// The keywords of what may follow an instruction's operands.
+const ANNOTATIONS: [&str; 9] = [
+    "debug-location",
+    "debug-instr-number",
+    "pre-instr-symbol",
+    "post-instr-symbol",
+    "heap-alloc-marker",
+    "pcsections",
+    "mmra",
+    "cfi-type",
+    "deactivation-symbol",
+];
+
+/// The state of reading one function: chiefly, what each number in the text stands for.
+pub(super) struct Reader<'a, 'b> {
+    pub ir: &'b IrModule<'a>,
+    pub context: &'b mut Context,
+    pub function: &'b mut Function,
+    pub body: Lines<'a>,
+    pub blocks: FxHashMap<u32, Block>,
+    /// By whether the object is fixed, and its number.
+    pub stack_slots: FxHashMap<(bool, u32), StackSlot>,
+    pub jump_tables: FxHashMap<u32, JumpTable>,
+    pub pool: FxHashMap<u32, PoolEntry>,
+    /// Registers that can't keep their number: named ones, and those with a very large one.
+    pub renamed_vregs: FxHashMap<String, VReg>,
+    /// How many registers kept their numbers, once any has been renamed.
+    pub numbered_vregs: usize,
+    /// Reused from one instruction to the next.
+    operands: Vec<Operand>,
+}
+
+pub(super) fn read<'a>(
+    document: &Document<'a>,
+    ir: &IrModule<'a>,
+    context: &mut Context,
+    function: &mut Function,
+) -> Result<(), Stop> {
+    let no_body = || ParseError::new(document.line, "the function has no `body: |`");
+    let body =
+        document.entry("body").filter(|body| body.inline.starts_with('|')).ok_or_else(no_body)?;
+    let mut reader = Reader {
+        ir,
+        context,
+        function,
+        body: body.lines,
+        blocks: FxHashMap::default(),
+        stack_slots: FxHashMap::default(),
+        jump_tables: FxHashMap::default(),
+        pool: FxHashMap::default(),
+        renamed_vregs: FxHashMap::default(),
+        numbered_vregs: usize::MAX,
+        operands: Vec::new(),
+    };
+    reader.declare_blocks()?;
+    reader.header(document)?;
+    reader.fill_blocks()?;
+    if let Some(entry) = document.entry("registers").filter(|_| reader.undeclared_vreg().is_some())
+    {
+        reader.register_classes(entry)?;
+    }
+    match reader.undeclared_vreg() {
+        Some((reg, line)) => {
+            Err(ParseError::new(line, format!("{reg} has no type or class")).into())
+        }
+        None => Ok(()),
+    }
+}
+
+impl<'a> Reader<'a, '_> {
+    fn lines(&self) -> impl Iterator<Item = Cursor<'a>> + use<'a> {
+        let lines = self.body.numbered().skip(1);
+        lines.map(|(number, line)| Cursor::new(line, number)).filter(|line| !line.at_end())
+    }
+
+    fn declare_blocks(&mut self) -> Result<(), ParseError> {
+        for mut line in self.lines() {
+            if line.eat("bb.") {
+                let number = line.number()?;
+                if self.blocks.insert(number, self.function.add_block()).is_some() {
+                    return Err(line.error(format!("bb.{number} is defined twice")));
+                }
+            } else if self.blocks.is_empty() {
+                return Err(line.expected("a block label, such as `bb.0:`,"));
+            }
+        }
+        if self.blocks.is_empty() {
+            return Err(ParseError::new(self.body.line, "the body has no blocks"));
+        }
+        Ok(())
+    }
+
+    fn fill_blocks(&mut self) -> Result<(), Stop> {
+        let mut block = self.function.entry();
+        let mut has_listed_successors = FxHashSet::default();
+        for mut line in self.lines() {
+            let line = &mut line;
+            if line.eat("bb.") {
+                block = self.blocks[&line.number()?];
+                self.label(line, block)?;
+            } else if line.eat("successors:") {
+                has_listed_successors.insert(block);
+                self.successors(line, block)?;
+            } else if line.eat("liveins:") {
+                self.block_live_ins(line, block)?;
+            } else {
+                self.inst(line, block)?;
+            }
+            if !line.at_end() {
+                return Err(line.expected("`,` or the end of the line").into());
+            }
+        }
+        for position in 0..self.function.blocks().len() {
+            let block = self.function.blocks()[position];
+            if !has_listed_successors.contains(&block) {
+                self.infer_successors(block);
+            }
+        }
+        Ok(())
+    }
+
+    fn label(&mut self, line: &mut Cursor<'a>, block: Block) -> Result<(), ParseError> {
+        let data = self.function.block_mut(block);
+        if line.starts_with(".") {
+            data.ir_name = Some(self.context.add_text(line.sigil_name()?));
+        }
+        if line.eat("(") {
+            let mut others = Vec::new();
+            let mut more = true;
+            while more {
+                match line.until(&[","]) {
+                    "landing-pad" => data.is_landing_pad = true,
+                    "inlineasm-br-indirect-target" => data.is_asm_target = true,
+                    "" => {}
+                    other => others.push(other),
+                }
+                more = line.eat(",");
+            }
+            line.expect(")")?;
+            data.attributes =
+                (!others.is_empty()).then(|| self.context.add_text(&others.join(", ")));
+        }
+        line.expect(":")
+    }
+
+    fn successors(&mut self, line: &mut Cursor<'a>, block: Block) -> Result<(), ParseError> {
+        let mut seen: FxHashSet<_> = self.function.successors(block).collect();
+        let mut more = !line.at_end();
+        while more {
+            let to = self.block(line)?;
+            let mut probability = None;
+            if line.eat("(") {
+                let radix = if line.eat("0x") { 16 } else { 10 };
+                let parsed = u32::from_str_radix(line.peek_word(), radix);
+                probability = Some(parsed.map_err(|_| line.expected("a probability"))?);
+                line.word();
+                line.expect(")")?;
+            }
+            if seen.insert(to) {
+                self.function.block_mut(block).edges.push(Edge { to, probability });
+            }
+            more = line.eat(",");
+        }
+        Ok(())
+    }
+
+    /// Finds the successors that `-simplify-mir` leaves out.
+    fn infer_successors(&mut self, block: Block) {
+        let function = &*self.function;
+        let targets = function.insts(block).flat_map(|inst| function.branch_targets(inst));
+        let next = function.next_block(block).filter(|_| function.can_fall_through(block));
+        let mut seen = FxHashSet::default();
+        let successors = targets.chain(next).filter(|&to| seen.insert(to));
+        let edges = successors.map(|to| Edge { to, probability: None }).collect();
+        self.function.block_mut(block).edges = edges;
+    }
+
+    fn block_live_ins(&mut self, line: &mut Cursor<'a>, block: Block) -> Result<(), Stop> {
+        let mut more = !line.at_end();
+        while more {
+            let reg = self.phys_reg(line)?;
+            self.function.block_mut(block).live_ins.push(reg);
+            if line.eat(":") {
+                // A lane mask only says that less is live.
+                line.word();
+            }
+            more = line.eat(",");
+        }
+        Ok(())
+    }
+
+    fn inst(&mut self, line: &mut Cursor<'a>, block: Block) -> Result<(), Stop> {
+        let mut operands = std::mem::take(&mut self.operands);
+        operands.clear();
+        let mut more = Self::at_register(line);
+        while more {
+            operands.push(Operand::Reg(self.reg_operand(line, RegFlags::DEF)?));
+            more = line.eat(",");
+            if !more {
+                line.expect("=")?;
+            }
+        }
+
+        let mut flags = InstFlags::empty();
+        while line.peek().is_some_and(|byte| byte.is_ascii_lowercase())
+            && let Some(flag) = line.keyword(&InstFlags::KEYWORDS)
+        {
+            flags |= flag;
+        }
+        let name = line.word();
+        if name.is_empty() {
+            return Err(line.expected("an opcode").into());
+        }
+        let target = self.context.target;
+        let unknown = || line.unsupported(format!("unknown opcode `{name}` on {target}"));
+        let opcode = target.find_opcode(name).ok_or_else(unknown)?;
+
+        let mut annotations = None;
+        let mut more = !line.at_end() && !line.starts_with("::");
+        while more {
+            if line.peek().is_some_and(|byte| byte.is_ascii_lowercase())
+                && ANNOTATIONS.contains(&line.peek_word())
+            {
+                annotations = Some(self.context.add_text(line.until(&["::"])));
+            } else if opcode == Opcode::CfiInstruction {
+                operands.push(Operand::Text(self.context.add_text(line.until(&[]))));
+            } else {
+                operands.push(self.operand(line)?);
+            }
+            more = line.eat(",");
+        }
+        // LLVM accepts implicit operands anywhere, but it too moves them to the end.
+        if !matches!(opcode, Opcode::InlineAsm | Opcode::InlineAsmBr) {
+            operands.sort_by_key(Operand::is_implicit);
+        }
+
+        let inst = self.function.append(block, opcode, &operands);
+        self.operands = operands;
+        self.function.set_flags(inst, flags);
+        self.function.set_annotations(inst, annotations);
+        self.function.set_line(inst, line.line);
+        if line.eat("::") {
+            let mut mem = smallvec::SmallVec::<[_; 2]>::new();
+            while mem.is_empty() || line.eat(",") {
+                mem.push(self.mem_operand(line)?);
+            }
+            self.function.set_mem_operands(inst, &mem);
+        }
+        Ok(())
+    }
+
+    /// A register that is in use but has neither type nor class, with a line that names it.
+    fn undeclared_vreg(&self) -> Option<(VReg, usize)> {
+        let function = &*self.function;
+        function.vregs().filter(|&reg| function.vreg(reg) == VRegData::default()).find_map(|reg| {
+            let mention = function.defs(reg).chain(function.uses(reg)).next()?;
+            Some((reg, function.line(mention.inst)?))
+        })
+    }
+}

@@ -1,0 +1,125 @@
+//! The entries of a function's document other than its body.
+
+use super::body::Reader;
+use super::cursor::Cursor;
+use super::documents::{Document, Entry};
+use super::yaml::Node;
+use super::{ParseError, Stop};
+use crate::{Properties, StackKind, StackObject};
+
+/// Entries that `llc` works out for itself, and that a pass would make stale.
+const DERIVED: [&str; 4] = ["isSSA", "noPhis", "noVRegs", "hasFakeUses"];
+
+pub(super) fn name(document: &Document<'_>) -> Result<String, ParseError> {
+    let missing = || ParseError::new(document.line, "the function has no `name`");
+    let entry = document.entry("name").ok_or_else(missing)?;
+    let is_plain = entry.inline.bytes().all(super::cursor::is_name_byte);
+    let name = if is_plain { entry.inline.to_owned() } else { Node::read(entry)?.scalar };
+    if name.is_empty() || name.contains(char::is_control) {
+        return Err(ParseError::new(entry.lines.line, "the name is empty or not printable"));
+    }
+    Ok(name)
+}
+
+impl<'a> Reader<'a, '_> {
+    pub(super) fn header(&mut self, document: &Document<'a>) -> Result<(), Stop> {
+        self.function.properties = Properties::empty();
+        for entry in &document.entries {
+            if let Some(&(property, _)) = Properties::KEYS.iter().find(|(_, key)| *key == entry.key)
+            {
+                let not_boolean =
+                    |_| ParseError::new(entry.lines.line, "expected `true` or `false`");
+                self.function.properties.set(property, entry.inline.parse().map_err(not_boolean)?);
+                continue;
+            }
+            match entry.key {
+                _ if matches!(entry.inline, "[]" | "{}") || DERIVED.contains(&entry.key) => {}
+                "name" | "body" | "registers" => {}
+                "liveins" => self.function_live_ins(entry)?,
+                "stack" | "fixedStack" => self.stack_objects(entry)?,
+                "constants" => self.pool(entry)?,
+                "jumpTable" => self.jump_tables(entry)?,
+                _ => {
+                    let lines = entry.lines.text.lines().map(str::trim_end);
+                    let kept = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+                    self.function.other_entries.push(kept.flat_map(|line| [line, "\n"]).collect());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes classes from the `registers` entry, which usually only repeats the body.
+    pub(super) fn register_classes(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
+        for item in Node::read(entry)?.children {
+            if let Some(reg) = self.known_vreg(item.number("id", None)?) {
+                self.class(&mut Cursor::new(item.text("class"), item.line), reg)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn function_live_ins(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
+        for item in Node::read(entry)?.children {
+            let phys = self.phys_reg(&mut Cursor::new(item.text("reg"), item.line))?;
+            let mut copy = Cursor::new(item.text("virtual-reg"), item.line);
+            let copy = if copy.at_end() { None } else { Some(self.vreg(&mut copy)?) };
+            self.function.live_ins.push((phys, copy));
+        }
+        Ok(())
+    }
+
+    fn stack_objects(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
+        let is_fixed = entry.key == "fixedStack";
+        for item in Node::read(entry)?.children {
+            let kind = match item.text("type") {
+                "variable-sized" => {
+                    return Err(Stop::Unsupported(ParseError::new(
+                        item.line,
+                        "a variable-sized stack object",
+                    )));
+                }
+                _ if is_fixed => StackKind::Fixed {
+                    offset: item.number::<i32>("offset", Some(0))?.into(),
+                    immutable: item.text("isImmutable") == "true",
+                },
+                "spill-slot" => StackKind::Spill,
+                _ => StackKind::Local,
+            };
+            let bytes = item.number::<u32>("size", Some(0))?.into();
+            let object = StackObject { kind, bytes, align: alignment(&item)? };
+            let slot = self.function.frame.stack.push(object);
+            self.stack_slots.insert((is_fixed, item.number("id", None)?), slot);
+        }
+        Ok(())
+    }
+
+    fn pool(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
+        for item in Node::read(entry)?.children {
+            let constant = (item.text("value").replace('\n', " "), alignment(&item)?);
+            self.pool.insert(item.number("id", None)?, self.function.frame.pool.push(constant));
+        }
+        Ok(())
+    }
+
+    fn jump_tables(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
+        let tables = Node::read(entry)?;
+        let kind = Cursor::new(tables.text("kind"), tables.line).word();
+        self.function.frame.jump_table_kind = Some(kind.to_owned()).filter(|kind| !kind.is_empty());
+        for item in tables.list("entries") {
+            let blocks = item.list("blocks").iter();
+            let blocks =
+                blocks.map(|block| self.block(&mut Cursor::new(&block.scalar, block.line)));
+            let blocks = blocks.collect::<Result<_, _>>()?;
+            let table = self.function.frame.jump_tables.push(blocks);
+            self.jump_tables.insert(item.number("id", None)?, table);
+        }
+        Ok(())
+    }
+}
+
+fn alignment(item: &Node) -> Result<u32, ParseError> {
+    let align = item.number("alignment", Some(1_u32))?.max(1);
+    let error = || ParseError::new(item.line, "the alignment is not a power of two");
+    align.is_power_of_two().then_some(align).ok_or_else(error)
+}

@@ -1,0 +1,130 @@
+//! LLVM's MIR text: a stream of YAML documents, the first of which may hold an IR module.
+
+mod body;
+mod cursor;
+mod documents;
+mod floats;
+mod header;
+mod ir_module;
+mod mem_operands;
+mod operands;
+mod print;
+mod print_inst;
+mod yaml;
+
+use std::sync::Arc;
+
+pub use print::{print, print_body, print_named};
+pub use print_inst::print_inst;
+
+use crate::{Context, Function, Target};
+
+/// The largest file that [`parse`] reads.
+pub const MAX_FILE_BYTES: usize = 256 << 20;
+
+/// The functions of one file.
+#[derive(Debug)]
+pub struct Module {
+    pub context: Arc<Context>,
+    pub functions: Vec<Result<Function, Unsupported>>,
+}
+
+/// Text that is not MIR.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{line}: {message}")]
+pub struct ParseError {
+    pub line: usize,
+    pub message: String,
+}
+
+/// A function that may well be valid, but uses something that has no model here.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("function `{function}` is unsupported: {cause}")]
+pub struct Unsupported {
+    pub function: String,
+    pub line: Option<usize>,
+    pub cause: String,
+}
+
+/// Why reading a function stopped. Only broken text spoils the rest of the file.
+enum Stop {
+    Broken(ParseError),
+    Unsupported(ParseError),
+}
+
+impl From<ParseError> for Stop {
+    fn from(error: ParseError) -> Self {
+        Self::Broken(error)
+    }
+}
+
+impl ParseError {
+    fn new(line: usize, message: impl Into<String>) -> Self {
+        Self { line, message: message.into() }
+    }
+}
+
+/// Reads a MIR file. Without a `target`, the triple decides, or else the registers and opcodes.
+pub fn parse(text: &str, target: Option<Target>) -> Result<Module, ParseError> {
+    if text.len() > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(ParseError::new(
+            1,
+            format!("the file is larger than the limit of {limit} MiB"),
+        ));
+    }
+    let file = documents::split(text)?;
+    let ir = file.ir.as_ref().map(ir_module::IrModule::scan).unwrap_or_default();
+    let target = match (target, ir.triple) {
+        (Some(target), _) => target,
+        (None, Some((line, triple))) => Target::from_triple(triple)
+            .ok_or_else(|| ParseError::new(line, format!("the target `{triple}` has no model")))?,
+        (None, None) => guess_target(&file)?,
+    };
+
+    let mut context = Context::new(target);
+    let placeholder = Arc::new(context.clone());
+    context.big_endian = ir.triple.is_some_and(|(_, triple)| triple.starts_with("aarch64_be"));
+    context.ir = file.ir.as_ref().map(documents::Lines::dedented);
+    ir.declare_symbols(&mut context);
+
+    let mut functions = Vec::with_capacity(file.functions.len());
+    let mut names = rustc_hash::FxHashSet::default();
+    for document in &file.functions {
+        let name = header::name(document)?;
+        if !names.insert(name.clone()) {
+            let message = format!("function `{name}` is defined twice");
+            return Err(ParseError::new(document.line, message));
+        }
+        let mut function = Function::new(name, placeholder.clone());
+        functions.push(match body::read(document, &ir, &mut context, &mut function) {
+            Ok(()) => Ok(function),
+            Err(Stop::Broken(error)) => return Err(error),
+            Err(Stop::Unsupported(ParseError { line, message })) => {
+                Err(Unsupported { function: function.name, line: Some(line), cause: message })
+            }
+        });
+    }
+    let context = Arc::new(context);
+    functions.iter_mut().flatten().for_each(|function| function.context = context.clone());
+    Ok(Module { context, functions })
+}
+
+/// The target of the first register or opcode that belongs to only one.
+fn guess_target(file: &documents::File<'_>) -> Result<Target, ParseError> {
+    let bodies = file.functions.iter().filter_map(|document| document.entry("body"));
+    let lines = bodies.flat_map(|body| body.lines.numbered().skip(1));
+    let code = lines.filter_map(|(_, line)| line.split([';', '#']).next());
+    let mut words = code.flat_map(|line| line.split([' ', '\t', ',', '(', ')']));
+    let only_owner = |word: &str| {
+        let mut owners = Target::ALL.iter().filter(|target| match word.strip_prefix('$') {
+            Some(name) => target.registers().find_reg(name).is_some(),
+            None => target.find_opcode(word).is_some(),
+        });
+        owners.next().copied().filter(|_| owners.next().is_none())
+    };
+    words.find_map(only_owner).ok_or_else(|| {
+        let message = "cannot tell the target: there is no triple, and no register that shows it";
+        ParseError::new(file.functions[0].line, message)
+    })
+}

@@ -1,0 +1,45 @@
+//! The verifier. Whatever passes it can be printed, interpreted and transformed without a panic.
+
+mod control;
+mod generic;
+mod operands;
+mod ssa;
+
+use crate::{Cfg, Function, Inst, text::print_inst};
+
+/// A broken rule, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{rule}, in `{place}`")]
+pub struct VerifyError {
+    /// The same words for the same mistake, whatever the function.
+    pub rule: &'static str,
+    /// The instruction or block, as MIR.
+    pub place: String,
+    pub line: Option<usize>,
+}
+
+impl VerifyError {
+    #[cold]
+    fn at(function: &Function, inst: Inst, rule: &'static str) -> Self {
+        Self { rule, place: print_inst(function, inst), line: function.line(inst) }
+    }
+}
+
+/// The outcome of checking one instruction: the rule that it breaks, if any.
+type Check = Result<(), &'static str>;
+
+fn require(holds: bool, rule: &'static str) -> Check {
+    if holds { Ok(()) } else { Err(rule) }
+}
+
+pub fn verify(function: &Function) -> Result<(), VerifyError> {
+    for inst in function.all_insts() {
+        operands::check(function, inst)
+            .and_then(|()| generic::check(function, inst))
+            .map_err(|rule| VerifyError::at(function, inst, rule))?;
+    }
+    for &block in function.blocks() {
+        control::check(function, block)?;
+    }
+    ssa::check(function, &Cfg::new(function))
+}
