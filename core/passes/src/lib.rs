@@ -1,5 +1,6 @@
 //! The built-in passes. Each counts the rules that it applies, and can be given one planted fault.
 
+pub mod analysis;
 mod catalogue;
 mod options;
 mod run;
