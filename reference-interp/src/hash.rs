@@ -1,0 +1,36 @@
+//! The hash behind lazy memory, call results and junk. Saved inputs depend on it.
+
+/// The finalizer of SplitMix64, over two words.
+#[inline]
+pub(crate) fn mix(a: u64, b: u64) -> u64 {
+    let mut x = (a ^ b.wrapping_mul(0x9e37_79b9_7f4a_7c15)).wrapping_add(0x632b_e59b_d9b4_e019);
+    x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ x >> 31
+}
+
+#[inline]
+pub(crate) fn mix_wide(a: u64, b: u128) -> u64 {
+    mix(mix(a, b as u64), (b >> 64) as u64)
+}
+
+pub(crate) fn of_name(name: &str) -> u64 {
+    name.bytes().fold(0, |hash, byte| mix(hash, byte.into()))
+}
+
+/// Turns a hash into a word such as programs keep in memory. Uniform bits would make every loaded
+/// pointer misaligned, every loop endless and every test for zero false. The low two bits of the
+/// run's `seed` say how tame the words are.
+#[inline]
+pub(crate) fn plausible_word(seed: u64, hash: u64) -> u64 {
+    const ALIGNED: u64 = 0x0fff_fff0_0fff_fff0;
+    let bits = hash.rotate_left(29).wrapping_mul(0x2545_f491_4f6c_dd1d);
+    match (seed & 3, hash & 7) {
+        (0, _) | (1, 4..) => bits,
+        (1, 3) => !(bits & 0x0000_0003_0000_0003),
+        (1, 1 | 2) => bits & 0x0000_0007_0000_0007,
+        (_, 0) | (3, 1..=3) => 0,
+        (_, 4 | 5) => bits & 0x0000_0003_0000_0030,
+        _ => bits & ALIGNED,
+    }
+}

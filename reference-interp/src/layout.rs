@@ -1,0 +1,145 @@
+//! Where stack objects, variables and functions are.
+//!
+//! Objects lie in one reserved range of addresses, with gaps between them, and an access in that
+//! range that misses an object is undefined behaviour. All other addresses are plain memory. The
+//! transformed function's layout extends the original's, so an object has one address on both sides.
+
+use mirdiff_mir::{Callee, Context, Symbol, SymbolKind};
+use smallvec::SmallVec;
+
+use crate::{Ub, hash};
+
+const OBJECTS: std::ops::Range<u64> = 0x5a00_0000..0x6a00_0000;
+/// Objects start on a multiple of this, so raising one's alignment never moves it.
+const WINDOW: u64 = 4096;
+const GAP: u64 = 64;
+/// The room given to a variable whose size is unknown.
+const UNKNOWN_BYTES: u64 = 16 * WINDOW - GAP;
+const FUNCTIONS: u64 = 0x6a00_0000;
+pub(crate) const STACK_POINTER: u64 = 0x7b00_0000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Region {
+    /// Seen by callees and by the caller.
+    Shared,
+    /// A stack object: starts undefined, is seen by callees, and dies on return.
+    Local,
+    /// A spill slot or an incoming argument: seen by nobody else.
+    Private,
+    Constant,
+}
+
+/// What identifies an object in both functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    /// Counting only objects that are not fixed, whose order LLVM keeps.
+    Stack(usize),
+    IncomingArguments,
+    /// A hash of a symbol's name or of a pool constant's text.
+    Named(u64),
+    JumpTable(usize),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Object {
+    key: Key,
+    pub start: u64,
+    pub bytes: u64,
+    pub region: Region,
+    /// The bytes of a constant whose content matters, such as a jump table.
+    pub content: Vec<u8>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Layout {
+    /// In order of address.
+    objects: Vec<Object>,
+    /// Kept only once a search through `objects` would be slow.
+    by_key: rustc_hash::FxHashMap<Key, usize>,
+    functions: SmallVec<[(u64, Callee); 4]>,
+}
+
+impl Layout {
+    /// Finds or adds an object. One that was there keeps its address, and takes the new size.
+    pub fn place(&mut self, key: Key, bytes: u64, region: Region) -> Result<&mut Object, String> {
+        const SEARCHED: usize = 16;
+        let found = self.objects.iter().take(SEARCHED).position(|object| object.key == key);
+        let index = found.or_else(|| self.by_key.get(&key).copied()).unwrap_or_else(|| {
+            let end = self.objects.last().map_or(OBJECTS.start, |last| last.start + last.bytes);
+            let start = (end + GAP).next_multiple_of(WINDOW);
+            if self.objects.len() >= SEARCHED {
+                self.by_key.insert(key, self.objects.len());
+            }
+            self.objects.push(Object { key, start, bytes, region, content: Vec::new() });
+            self.objects.len() - 1
+        });
+        let limit = self.objects.get(index + 1).map_or(OBJECTS.end, |next| next.start);
+        let object = &mut self.objects[index];
+        if bytes > limit.saturating_sub(object.start) {
+            return Err(
+                "its stack objects and variables need more than the limit of 256 MiB".into()
+            );
+        }
+        object.bytes = bytes;
+        Ok(object)
+    }
+
+    pub fn symbol(&mut self, context: &Context, symbol: Symbol) -> Result<u64, String> {
+        let data = context.symbol(symbol);
+        let name = hash::of_name(&data.name);
+        if let SymbolKind::Variable { bytes, constant, .. } = data.kind {
+            let region = if constant { Region::Constant } else { Region::Shared };
+            return Ok(self.place(Key::Named(name), bytes.unwrap_or(UNKNOWN_BYTES), region)?.start);
+        }
+        let address = function_address(name);
+        if self.functions.iter().all(|&(known, _)| known != address) {
+            self.functions.push((address, context.callee(symbol)));
+        }
+        Ok(address)
+    }
+
+    /// What is promised of the function at `address`.
+    pub fn callee(&self, address: u64) -> Callee {
+        let known = self.functions.iter().find(|&&(known, _)| known == address);
+        known.map(|&(_, callee)| callee).unwrap_or_default()
+    }
+
+    /// The object that holds all of an access, or `None` for plain memory.
+    #[inline]
+    pub fn find(&self, address: u64, bytes: u64) -> Result<Option<&Object>, Ub> {
+        let end = address.checked_add(bytes).ok_or(Ub::OutOfBounds)?;
+        if end <= OBJECTS.start || address >= OBJECTS.end {
+            return Ok(None);
+        }
+        let before = self.objects.partition_point(|object| object.start <= address);
+        let object =
+            self.objects[..before].last().filter(|object| end <= object.start + object.bytes);
+        object.map(Some).ok_or(Ub::OutOfBounds)
+    }
+
+    /// `@name + 4` or `%stack.0` where `address` has such a name, else a number.
+    pub fn describe(&self, context: &Context, address: u64) -> String {
+        let symbol_named = |wanted: &dyn Fn(u64) -> bool| {
+            let mut symbols = context.symbols().map(|(_, data)| &data.name);
+            symbols.find(|name| wanted(hash::of_name(name))).cloned()
+        };
+        let (name, offset) = match self.find(address, 0) {
+            Ok(Some(&Object { key: Key::Stack(index), start, .. })) => {
+                (Some(format!("%stack.{index}")), address - start)
+            }
+            Ok(Some(&Object { key: Key::Named(key), start, .. })) => {
+                (symbol_named(&|name| name == key), address - start)
+            }
+            _ => (symbol_named(&|name| function_address(name) == address), 0),
+        };
+        match (name, offset) {
+            (None, _) => format!("{address:#x}"),
+            (Some(name), 0) => name,
+            (Some(name), _) => format!("{name} + {offset}"),
+        }
+    }
+}
+
+fn function_address(name: u64) -> u64 {
+    FUNCTIONS + (name & 0x0fff_fff0)
+}

@@ -1,0 +1,144 @@
+//! Everything that can be observed of one run.
+
+use std::ops::Range;
+
+use mirdiff_mir::{PhysReg, Target, named_enum};
+
+use crate::Value;
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Halt {
+    #[default]
+    Returned,
+    /// Through a tail call, or a call that never returns.
+    Left,
+    Trapped,
+    Undefined(Ub),
+    OutOfFuel,
+}
+
+named_enum! {
+    pub enum Ub {
+        Division = "a division by zero, or one that overflows",
+        Overflow = "an overflow that the instruction does not allow",
+        Branch = "a branch on an undefined value, poison or an index outside its table",
+        Boolean = "a condition that is neither true nor false",
+        Address = "an address or a length that is undefined or poison",
+        OutOfBounds = "an access outside its object",
+        Misaligned = "an access that lacks the alignment that it claims",
+        WriteToConstant = "a store to constant memory",
+        NotInvariant = "an invariant load of memory that changes",
+        Overlap = "a memcpy between overlapping ranges",
+        Assertion = "a false assertion",
+        Unreachable = "running off the end of a block",
+    }
+}
+
+impl From<Ub> for Halt {
+    fn from(ub: Ub) -> Self {
+        Self::Undefined(ub)
+    }
+}
+
+/// Names an argument or a result, in a way that holds on both sides of a pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Label {
+    Reg(PhysReg),
+    Index(u32),
+}
+
+impl Label {
+    /// `$w0`, or `#0` for the first of a list.
+    pub fn name(self, target: Target) -> String {
+        match self {
+            Self::Reg(reg) => format!("${}", target.registers().regs[reg].name),
+            Self::Index(index) => format!("#{index}"),
+        }
+    }
+}
+
+/// Sixteen aligned bytes, of which some were written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chunk {
+    pub address: u64,
+    pub before: Value,
+    pub after: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventKind {
+    Call,
+    /// A volatile or atomic access of this many bytes.
+    Load(u8),
+    Store(u8),
+    Fence,
+}
+
+/// An effect whose place among the other effects matters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub kind: EventKind,
+    /// Of the callee, or of the access.
+    pub address: u64,
+    values: Range<usize>,
+    chunks: Range<usize>,
+}
+
+/// Reused from run to run.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub halt: Halt,
+    pub steps: u64,
+    pub events: Vec<Event>,
+    /// Set by a volatile `memcpy` or the like, which may become any run of volatile accesses.
+    pub(crate) accesses_unspecified: bool,
+    /// Those of each event in turn, then those at the end of the run.
+    pub(crate) values: Vec<(Label, Value)>,
+    pub(crate) chunks: Vec<Chunk>,
+}
+
+impl Outcome {
+    pub(crate) fn clear(&mut self) {
+        self.events.clear();
+        self.values.clear();
+        self.chunks.clear();
+        self.accesses_unspecified = false;
+    }
+
+    /// Where the values and chunks that no event owns begin.
+    fn unclaimed(&self) -> (usize, usize) {
+        self.events.last().map_or((0, 0), |event| (event.values.end, event.chunks.end))
+    }
+
+    /// Adds an event, which takes the values and chunks recorded since the last one.
+    pub(crate) fn record(&mut self, kind: EventKind, address: u64) {
+        let (values, chunks) = self.unclaimed();
+        let (values, chunks) = (values..self.values.len(), chunks..self.chunks.len());
+        self.events.push(Event { kind, address, values, chunks });
+    }
+
+    /// A call's arguments, or the value stored.
+    pub fn values_of(&self, event: &Event) -> &[(Label, Value)] {
+        &self.values[event.values.clone()]
+    }
+
+    /// What a callee found written, in order of address.
+    pub fn memory_at(&self, event: &Event) -> &[Chunk] {
+        &self.chunks[event.chunks.clone()]
+    }
+
+    pub fn results(&self) -> &[(Label, Value)] {
+        &self.values[self.unclaimed().0..]
+    }
+
+    /// What was written outside the frame since the last call that could see it, in order of address.
+    pub fn final_memory(&self) -> &[Chunk] {
+        &self.chunks[self.unclaimed().1..]
+    }
+
+    /// Whether the run says anything about the function: it ended, and did so within the rules.
+    pub fn is_conclusive(&self) -> bool {
+        !matches!(self.halt, Halt::Undefined(_) | Halt::OutOfFuel)
+    }
+}

@@ -1,0 +1,99 @@
+//! Up to 128 bits, each of which is defined, undefined or poison.
+
+use std::fmt;
+
+/// The low `bits` set, for `bits` from 0 to 128.
+#[inline]
+pub(crate) const fn mask(bits: u32) -> u128 {
+    if bits == 0 { 0 } else { u128::MAX >> (128 - bits) }
+}
+
+#[inline]
+pub(crate) const fn sign_extend(value: u128, bits: u32) -> i128 {
+    (value << (128 - bits)) as i128 >> (128 - bits)
+}
+
+/// A lane, a register or a piece of memory. Bits above its width are zero in all three fields.
+///
+/// Poison is kept by the bit, so that a register or a chunk of memory can hold several lanes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Value {
+    pub bits: u128,
+    /// Bits that may be anything, at each use. Only the original function has any.
+    pub undef: u128,
+    pub poison: u128,
+}
+
+impl Value {
+    #[inline]
+    pub const fn new(bits: u128) -> Self {
+        Self { bits, undef: 0, poison: 0 }
+    }
+
+    #[inline]
+    pub const fn poison(bits: u32) -> Self {
+        Self { bits: 0, undef: 0, poison: mask(bits) }
+    }
+
+    /// The bits that are undefined or poison.
+    #[inline]
+    pub const fn unknown(&self) -> u128 {
+        self.undef | self.poison
+    }
+
+    /// The bits, if all are defined.
+    #[inline]
+    pub fn defined(&self) -> Option<u128> {
+        (self.unknown() == 0).then_some(self.bits)
+    }
+
+    /// Applies a function that only moves, copies and clears bits.
+    #[inline]
+    pub(crate) fn map(self, rearrange: impl Fn(u128) -> u128) -> Self {
+        Self {
+            bits: rearrange(self.bits),
+            undef: rearrange(self.undef),
+            poison: rearrange(self.poison),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn field(self, offset: u32, bits: u32) -> Self {
+        self.map(|word| word >> offset & mask(bits))
+    }
+
+    /// This value, with the bits in `selected` taken from `other`.
+    #[inline]
+    pub(crate) fn blend(self, selected: u128, other: Self) -> Self {
+        let pick = |own: u128, other: u128| own & !selected | other & selected;
+        Self {
+            bits: pick(self.bits, other.bits),
+            undef: pick(self.undef, other.undef),
+            poison: pick(self.poison, other.poison),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn with_field(self, offset: u32, bits: u32, field: Self) -> Self {
+        self.blend(mask(bits) << offset, field.map(|word| word << offset))
+    }
+}
+
+/// Hexadecimal, with `?` for a digit that has undefined bits and `P` for one that has poison.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = self.bits | self.unknown();
+        if self.poison != 0 && self.poison == mask(128 - shown.leading_zeros()) {
+            return f.write_str("poison");
+        }
+        f.write_str("0x")?;
+        for digit in (0..(128 - shown.leading_zeros()).div_ceil(4).max(1)).rev() {
+            match self.field(digit * 4, 4) {
+                Self { poison: 1.., .. } => f.write_str("P")?,
+                Self { undef: 1.., .. } => f.write_str("?")?,
+                Self { bits, .. } => write!(f, "{bits:x}")?,
+            }
+        }
+        Ok(())
+    }
+}
