@@ -1,7 +1,10 @@
 //! The built-in passes. Each counts the rules that it applies, and can be given one planted fault.
 
 pub mod analysis;
+mod bits;
 mod catalogue;
+mod combiner;
+mod node;
 mod options;
 mod run;
 
@@ -48,7 +51,7 @@ impl Pass {
             run: |_, _| Err(PassError::Unsuitable("this pass is not built yet")),
         };
         match self {
-            Self::Combiner => &PENDING,
+            Self::Combiner => &combiner::DEFINITION,
 
             Self::Coalescer => &PENDING,
 

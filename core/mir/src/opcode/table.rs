@@ -25,6 +25,17 @@ macro_rules! opcodes {
             /// The opcodes that belong to no one target.
             pub const SHARED: &'static [Self] = &[$(Self::$pseudo,)* $(Self::$generic,)*];
 
+            /// The position in [`Self::SHARED`], for tables by opcode.
+            #[inline]
+            pub fn shared_index(self) -> Option<usize> {
+                enum Row { $($pseudo,)* $($generic,)* }
+                match self {
+                    $(Self::$pseudo => Some(Row::$pseudo as usize),)*
+                    $(Self::$generic => Some(Row::$generic as usize),)*
+                    Self::X86(_) | Self::Wasm(_) | Self::AArch64(_) => None,
+                }
+            }
+
             #[inline]
             pub fn desc(self) -> &'static Desc {
                 match self {

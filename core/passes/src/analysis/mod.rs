@@ -2,6 +2,7 @@
 
 mod builder;
 mod intervals;
+pub mod known_bits;
 mod loops;
 mod range;
 mod slots;
