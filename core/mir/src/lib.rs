@@ -28,6 +28,6 @@ pub use opcode::{Desc, InstFlags, Opcode, OperandKind, Shape, Traits};
 pub use operand::{
     FloatPredicate, Int, IntPredicate, Mask, Operand, Reg, RegFlags, RegOperand, SymbolOperand,
 };
-pub use target::{PhysReg, RegClass, RegMask, RegisterFile, SubReg, Target};
+pub use target::{LaneMask, PhysReg, RegClass, RegMask, RegisterFile, SubReg, Target};
 pub use ty::Ty;
 pub use verify::{VerifyError, verify};

@@ -10,6 +10,7 @@ mod compact;
 mod frame;
 mod insts;
 mod queries;
+mod rewrites;
 mod vregs;
 
 use std::fmt;

@@ -1,12 +1,15 @@
 //! The targets: their registers, their own opcodes and their calling conventions.
 
 pub mod aarch64;
+mod classes;
+mod lanes;
 mod registers;
 pub mod wasm;
 pub mod x86;
 
 use std::sync::OnceLock;
 
+pub use lanes::LaneMask;
 pub use registers::{
     ClassDesc, MaskDesc, PhysReg, PhysRegDesc, RegClass, RegMask, RegisterFile, SubReg, SubRegDesc,
 };

@@ -3,8 +3,12 @@
 //! A physical register is a range of bits in a *root* register, and a sub-register index is a range
 //! of bits in whatever it is applied to. Overlap and composition are then plain arithmetic.
 
+use std::sync::OnceLock;
+
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
+
+use super::{LaneMask, classes::Relations};
 
 /// Defines a small typed index that can be written as a constant in a target's tables.
 macro_rules! table_index {
@@ -78,7 +82,12 @@ pub struct RegisterFile {
     /// The roots that carry integer arguments, then those for floats and vectors, each in order.
     pub arguments: [Vec<PhysReg>; 2],
     pub stack_pointer: Option<PhysReg>,
+    /// Classes that in LLVM also hold registers of extensions that are not modelled. They are
+    /// larger than any class outside this list, whatever their members here.
+    pub(super) extended: Vec<RegClass>,
     by_name: FxHashMap<String, PhysReg>,
+    /// Worked out on first use, when the description is complete.
+    pub(super) relations: OnceLock<Relations>,
 }
 
 impl RegisterFile {
@@ -130,11 +139,71 @@ impl RegisterFile {
         if offset + bits > whole.bits {
             return None;
         }
-        let wanted = (whole.root, whole.offset + offset, bits);
-        let mut regs = self.regs.iter();
-        regs.find(|(_, part)| (part.root, part.offset, part.bits) == wanted).map(|(key, _)| key)
+        let wanted = (whole.offset + offset, bits);
+        self.family(reg).find(|&part| (self.regs[part].offset, self.regs[part].bits) == wanted)
     }
 
+    /// The root of `reg` and all its parts.
+    #[inline]
+    pub fn family(&self, reg: PhysReg) -> impl Iterator<Item = PhysReg> + '_ {
+        self.relations().families[self.regs[reg].root].iter().copied()
+    }
+
+    /// The part of `reg` that `sub` names; `reg` itself for no index.
+    pub fn sub_reg(&self, reg: PhysReg, sub: Option<SubReg>) -> Option<PhysReg> {
+        let Some(sub) = sub else { return Some(reg) };
+        let SubRegDesc { offset, bits, .. } = self.sub_regs[sub];
+        self.part(reg, offset, bits).filter(|&part| part != reg)
+    }
+
+    /// The member of `class` whose part `sub` is `reg`.
+    pub fn super_reg(&self, reg: PhysReg, sub: Option<SubReg>, class: RegClass) -> Option<PhysReg> {
+        self.family(reg)
+            .find(|&whole| self.is_member(whole, class) && self.sub_reg(whole, sub) == Some(reg))
+    }
+
+    /// The index that names exactly these bits of a register.
+    pub fn sub_reg_at(&self, offset: u32, bits: u32) -> Option<SubReg> {
+        let mut indexes = self.sub_regs.iter();
+        indexes.find(|(_, sub)| (sub.offset, sub.bits) == (offset, bits)).map(|(key, _)| key)
+    }
+
+    /// The index of part `inner` of part `outer`. No index stands for the whole register.
+    pub fn compose(&self, outer: Option<SubReg>, inner: Option<SubReg>) -> Option<SubReg> {
+        let (Some(first), Some(second)) = (outer, inner) else { return outer.or(inner) };
+        let (first, second) = (&self.sub_regs[first], &self.sub_regs[second]);
+        self.sub_reg_at(first.offset + second.offset, second.bits)
+    }
+
+    /// The lanes that `reg` takes up in its root.
+    #[inline]
+    pub fn reg_lanes(&self, reg: PhysReg) -> LaneMask {
+        LaneMask::of_bits(self.regs[reg].offset, self.regs[reg].bits)
+    }
+
+    #[inline]
+    pub fn sub_lanes(&self, sub: SubReg) -> LaneMask {
+        LaneMask::of_bits(self.sub_regs[sub].offset, self.sub_regs[sub].bits)
+    }
+
+    #[inline]
+    pub fn class_lanes(&self, class: RegClass) -> LaneMask {
+        LaneMask::of_bits(0, self.classes[class].bits)
+    }
+
+    /// The lanes of a register of `class` that an operand with index `sub` names.
+    #[inline]
+    pub fn lanes(&self, class: RegClass, sub: Option<SubReg>) -> LaneMask {
+        sub.map_or_else(|| self.class_lanes(class), |sub| self.sub_lanes(sub))
+    }
+
+    /// Where `lanes` of part `sub` lie in the whole register.
+    #[inline]
+    pub fn compose_lanes(&self, sub: Option<SubReg>, lanes: LaneMask) -> LaneMask {
+        sub.map_or(lanes, |sub| lanes.moved_up(self.sub_regs[sub].offset) & self.sub_lanes(sub))
+    }
+
+    #[inline]
     pub fn overlap(&self, a: PhysReg, b: PhysReg) -> bool {
         let (x, y) = (&self.regs[a], &self.regs[b]);
         a == b || x.root == y.root && x.offset < y.offset + y.bits && y.offset < x.offset + x.bits
@@ -146,7 +215,8 @@ impl RegisterFile {
         x.root == y.root && x.offset <= y.offset && y.offset + y.bits <= x.offset + x.bits
     }
 
+    #[inline]
     pub fn preserves(&self, mask: RegMask, reg: PhysReg) -> bool {
-        self.masks[mask].preserved.iter().any(|&kept| self.contains(kept, reg))
+        self.relations().preserved[reg] >> mask.0 & 1 != 0
     }
 }

@@ -247,6 +247,10 @@ impl<'a> Reader<'a, '_> {
             operands.sort_by_key(Operand::is_implicit);
         }
 
+        let opcode = match opcode {
+            Opcode::X86(opcode) => Opcode::X86(opcode.variant_for(&operands)),
+            _ => opcode,
+        };
         let inst = self.function.append(block, opcode, &operands);
         self.operands = operands;
         self.function.set_flags(inst, flags);
