@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::Target;
+use crate::{Opcode, Target, target::wasm};
 
 /// A global variable, a function or an external symbol.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -64,6 +64,8 @@ pub struct Context {
     symbols: PrimaryMap<Symbol, SymbolData>,
     symbols_by_name: FxHashMap<String, Symbol>,
     texts: PrimaryMap<Text, String>,
+    /// The opcodes that the file's release of LLVM spells otherwise than their descriptions do.
+    spellings: Vec<(Opcode, String)>,
 }
 
 impl Context {
@@ -75,6 +77,7 @@ impl Context {
             symbols: PrimaryMap::new(),
             symbols_by_name: FxHashMap::default(),
             texts: PrimaryMap::new(),
+            spellings: Vec::new(),
         }
     }
 
@@ -115,6 +118,20 @@ impl Context {
             SymbolKind::Function(callee) => callee,
             SymbolKind::Variable { .. } | SymbolKind::External => Callee::default(),
         }
+    }
+
+    /// Finds an opcode whose name depends on LLVM's build, and remembers to print it so.
+    pub(crate) fn respell(&mut self, name: &str) -> Option<Opcode> {
+        let opcode = wasm::Opcode::numbered(name).filter(|_| self.target == Target::Wasm32);
+        let opcode = Opcode::Wasm(opcode?);
+        self.spellings.retain(|&(other, _)| other != opcode);
+        self.spellings.push((opcode, name.to_owned()));
+        Some(opcode)
+    }
+
+    pub(crate) fn spelling(&self, opcode: Opcode) -> &str {
+        let respelled = self.spellings.iter().find(|&&(other, _)| other == opcode);
+        respelled.map_or(opcode.name(), |(_, name)| name)
     }
 
     pub fn add_text(&mut self, text: &str) -> Text {

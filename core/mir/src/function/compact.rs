@@ -25,6 +25,7 @@ impl Function {
     pub fn compacted(&self) -> Self {
         let mut new = Self::new(self.name.clone(), self.context.clone());
         new.properties = self.properties;
+        new.signature.clone_from(&self.signature);
         new.other_entries.clone_from(&self.other_entries);
         new.frame.jump_table_kind.clone_from(&self.frame.jump_table_kind);
 
@@ -93,7 +94,7 @@ impl Function {
         let mut context = Context::clone(&self.context);
         context.ir = None;
         self.context = Arc::new(context);
-        // `machineFunctionInfo` holds a Wasm function's signature; the rest can name IR values.
+        // All but `machineFunctionInfo` can name IR values.
         self.other_entries.retain(|entry| entry.starts_with("machineFunctionInfo:"));
         for block in self.blocks().to_vec() {
             let data = self.block_mut(block);

@@ -22,6 +22,7 @@ pub use frame::{Frame, JumpTable, PoolEntry, StackKind, StackObject, StackSlot};
 pub use insts::{Inst, Position};
 pub use vregs::{OperandRef, VReg, VRegData};
 
+use crate::target::wasm::Signature;
 use crate::{Context, Mask, MemOperand, Operand, PhysReg, RegisterFile, Target};
 
 bitflags::bitflags! {
@@ -52,6 +53,8 @@ pub struct Function {
     /// The function's own `liveins` list. The entry block has another.
     pub live_ins: Vec<(PhysReg, Option<VReg>)>,
     pub frame: Frame,
+    /// As a wasm32 file declares it. [`Signature::of`] also asks the instructions.
+    pub signature: Signature,
     /// Top-level YAML entries that only LLVM reads, each whole: key, value and final newline.
     pub other_entries: Vec<String>,
 
@@ -78,6 +81,7 @@ impl Function {
             properties: Properties::TRACKS_LIVENESS,
             live_ins: Vec::new(),
             frame: Frame::default(),
+            signature: Signature::default(),
             other_entries: Vec::new(),
             layout: Vec::new(),
             blocks: PrimaryMap::new(),

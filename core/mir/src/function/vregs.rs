@@ -14,6 +14,8 @@ entity_impl!(VReg, "%");
 pub struct VRegData {
     pub ty: Option<Ty>,
     pub class: Option<RegClass>,
+    /// On wasm32: the value travels on the operand stack, and has no local.
+    pub stackified: bool,
 }
 
 impl From<Ty> for VRegData {

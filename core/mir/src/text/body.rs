@@ -8,7 +8,7 @@ use super::ir_module::IrModule;
 use super::{ParseError, Stop};
 use crate::{
     Block, Context, Edge, Function, InstFlags, JumpTable, Opcode, Operand, PoolEntry, RegFlags,
-    StackSlot, VReg, VRegData,
+    StackSlot, Target, VReg, VRegData,
 };
 
 /// The keywords of what may follow an instruction's operands.
@@ -76,6 +76,7 @@ pub(super) fn read<'a>(
         Some((reg, line)) => {
             Err(ParseError::new(line, format!("{reg} has no type or class")).into())
         }
+        None if reader.context.target == Target::Wasm32 => Ok(reader.wasm_stack()?),
         None => Ok(()),
     }
 }
@@ -226,7 +227,8 @@ impl<'a> Reader<'a, '_> {
         }
         let target = self.context.target;
         let unknown = || line.unsupported(format!("unknown opcode `{name}` on {target}"));
-        let opcode = target.find_opcode(name).ok_or_else(unknown)?;
+        let opcode =
+            target.find_opcode(name).or_else(|| self.context.respell(name)).ok_or_else(unknown)?;
 
         let mut annotations = None;
         let mut more = !line.at_end() && !line.starts_with("::");

@@ -5,7 +5,7 @@ use super::cursor::Cursor;
 use super::documents::{Document, Entry};
 use super::yaml::Node;
 use super::{ParseError, Stop};
-use crate::{Properties, StackKind, StackObject};
+use crate::{Properties, StackKind, StackObject, Target};
 
 /// Entries that `llc` works out for itself, and that a pass would make stale.
 const DERIVED: [&str; 4] = ["isSSA", "noPhis", "noVRegs", "hasFakeUses"];
@@ -37,6 +37,9 @@ impl<'a> Reader<'a, '_> {
                 "name" | "body" | "registers" => {}
                 "liveins" => self.function_live_ins(entry)?,
                 "stack" | "fixedStack" => self.stack_objects(entry)?,
+                "machineFunctionInfo" if self.context.target == Target::Wasm32 => {
+                    self.wasm_signature(entry)?
+                }
                 "constants" => self.pool(entry)?,
                 "jumpTable" => self.jump_tables(entry)?,
                 _ => {
@@ -78,6 +81,10 @@ impl<'a> Reader<'a, '_> {
                         item.line,
                         "a variable-sized stack object",
                     )));
+                }
+                _ if item.text("stack-id") == "wasm-local" => {
+                    let cause = ParseError::new(item.line, "a stack object in a Wasm local");
+                    return Err(Stop::Unsupported(cause));
                 }
                 _ if is_fixed => StackKind::Fixed {
                     offset: item.number::<i32>("offset", Some(0))?.into(),

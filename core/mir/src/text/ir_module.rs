@@ -5,8 +5,9 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
-use super::{cursor::name_length, documents::Lines};
-use crate::{Callee, CalleeMemory, Context, SymbolData, SymbolKind};
+use super::{cursor::name_length, documents::Lines, wasm};
+use crate::target::wasm::Signature;
+use crate::{Callee, CalleeMemory, Context, Function, Inst, SymbolData, SymbolKind};
 
 #[derive(Default)]
 pub(super) struct IrModule<'a> {
@@ -142,10 +143,17 @@ pub(super) fn print_attributes(out: &mut String, callee: Callee) {
     out.push_str(if callee.no_return { " noreturn" } else { "" });
 }
 
-pub(super) fn print_declaration(out: &mut String, SymbolData { name, kind }: &SymbolData) {
+/// Declares a symbol that `user` names.
+pub(super) fn print_declaration(
+    out: &mut String,
+    SymbolData { name, kind }: &SymbolData,
+    function: &Function,
+    user: Inst,
+) {
     match *kind {
         SymbolKind::Function(callee) => {
-            let _ = write!(out, "  declare void {name}()");
+            let signature = Signature::of_call(function, user).unwrap_or_default();
+            out.extend(["  declare ", &wasm::ir_head(name, &signature)]);
             print_attributes(out, callee);
         }
         SymbolKind::Variable { bytes, constant, address_space } => {
@@ -155,9 +163,9 @@ pub(super) fn print_declaration(out: &mut String, SymbolData { name, kind }: &Sy
             }
             out.push_str(if constant { "constant " } else { "global " });
             // Outside memory a variable is a Wasm global, which must have a value type.
-            let _ = match bytes {
-                Some(bytes @ (4 | 8)) if address_space != 0 => write!(out, "i{}", bytes * 8),
-                _ => write!(out, "[{} x i8]", bytes.unwrap_or(0)),
+            let _ = match wasm::global_type(function, user) {
+                Some(ty) => out.write_str(ty),
+                None => write!(out, "[{} x i8]", bytes.unwrap_or(0)),
             };
         }
         SymbolKind::External => return,

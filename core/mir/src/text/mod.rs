@@ -10,12 +10,14 @@ mod mem_operands;
 mod operands;
 mod print;
 mod print_inst;
+mod wasm;
 mod yaml;
 
 use std::sync::Arc;
 
 pub use print::{print, print_body, print_named};
 pub use print_inst::print_inst;
+pub use wasm::{DEBUG_LOCATION, DEBUG_VARIABLES};
 
 use crate::{Context, Function, Target};
 

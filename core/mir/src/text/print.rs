@@ -8,7 +8,11 @@ use cranelift_entity::EntityRef;
 use super::cursor::is_name_byte;
 use super::ir_module::{print_attributes, print_declaration};
 use super::print_inst::{print_number, write_inst};
-use crate::{Block, Function, Operand, Properties, StackKind, SymbolData, SymbolKind};
+use super::wasm;
+use crate::target::wasm::Signature;
+use crate::{
+    Block, Function, Inst, Opcode, Operand, Properties, StackKind, SymbolData, SymbolKind, Target,
+};
 
 /// A whole file. The functions must agree on their IR module, if any, and on what each symbol is.
 pub fn print<'a>(functions: impl IntoIterator<Item = &'a Function>) -> String {
@@ -49,27 +53,41 @@ pub fn print_body(function: &Function) -> String {
 /// The least IR that the functions need: the triple, their symbols, and a stub for each.
 fn print_made_up_ir(out: &mut String, functions: &[(&str, &Function)]) {
     out.extend(["  target triple = \"", functions[0].1.context.triple(), "\"\n"]);
-    let mut symbols = BTreeMap::<&str, &SymbolData>::new();
-    for (_, function) in functions {
-        for operand in function.all_insts().flat_map(|inst| function.operands(inst)) {
-            if let Operand::Symbol(operand) = operand {
-                let symbol = function.context.symbol(operand.symbol);
-                symbols.insert(&symbol.name, symbol);
+    // Each with a use, a call if there is one, from which a Wasm symbol takes its type.
+    let mut symbols = BTreeMap::<&str, (&SymbolData, &Function, Inst)>::new();
+    let mut has_debug_values = false;
+    for &(_, function) in functions {
+        for inst in function.all_insts() {
+            has_debug_values |= function.opcode(inst) == Opcode::DbgValue;
+            for operand in function.operands(inst) {
+                if let Operand::Symbol(operand) = operand {
+                    let symbol = function.context.symbol(operand.symbol);
+                    let known = symbols.entry(&symbol.name).or_insert((symbol, function, inst));
+                    if function.opcode(inst).is(crate::Traits::CALL) {
+                        *known = (symbol, function, inst);
+                    }
+                }
             }
         }
     }
     let mut stubs = String::new();
-    for (name, _) in functions {
+    for (name, function) in functions {
         let name = global_name(name);
-        stubs.extend(["  define void ", &name, "()"]);
-        if let Some(SymbolKind::Function(callee)) = symbols.remove(&*name).map(|symbol| symbol.kind)
-        {
+        let is_wasm = function.target() == Target::Wasm32;
+        let signature = if is_wasm { Signature::of(function) } else { Signature::default() };
+        stubs.extend(["  define ", &wasm::ir_head(&name, &signature)]);
+        if let Some(SymbolKind::Function(callee)) = symbols.remove(&*name).map(|used| used.0.kind) {
             print_attributes(&mut stubs, callee);
         }
         stubs.push_str(" { unreachable }\n");
     }
-    symbols.values().for_each(|symbol| print_declaration(out, symbol));
+    for (symbol, function, inst) in symbols.into_values() {
+        print_declaration(out, symbol, function, inst);
+    }
     out.push_str(&stubs);
+    if has_debug_values {
+        out.push_str(wasm::DEBUG_METADATA);
+    }
 }
 
 fn is_plain(name: &str) -> bool {
@@ -98,6 +116,9 @@ fn print_header(out: &mut String, function: &Function) {
         out.extend([key, ": true\n"]);
     }
     out.extend(function.other_entries.iter().map(String::as_str));
+    if function.target() == Target::Wasm32 {
+        wasm::print_function_info(out, function);
+    }
 
     print_list(out, "liveins:", &function.live_ins, |out, &(phys, copy)| {
         out.extend(["reg: '$", &function.registers().regs[phys].name, "'"]);
@@ -187,6 +208,7 @@ fn write_body(out: &mut String, function: &Function, indent: &str) {
         for inst in function.insts(block) {
             out.extend([indent, "  "]);
             write_inst(out, function, inst);
+            wasm::print_stackified(out, function, inst);
             out.push('\n');
         }
     }

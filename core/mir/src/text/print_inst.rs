@@ -27,7 +27,7 @@ pub(super) fn write_inst(out: &mut String, function: &Function, inst: Inst) {
             out.extend([keyword, " "]);
         }
     }
-    out.push_str(function.opcode(inst).name());
+    out.push_str(function.context.spelling(function.opcode(inst)));
     let mut separator = " ";
     for operand in inputs {
         out.push_str(std::mem::replace(&mut separator, ", "));

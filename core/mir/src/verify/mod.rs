@@ -4,6 +4,7 @@ mod control;
 mod generic;
 mod operands;
 mod ssa;
+mod wasm;
 
 use crate::{Cfg, Function, Inst, text::print_inst};
 
@@ -41,5 +42,9 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
     for &block in function.blocks() {
         control::check(function, block)?;
     }
-    ssa::check(function, &Cfg::new(function))
+    let cfg = Cfg::new(function);
+    if function.target() == crate::Target::Wasm32 {
+        wasm::check(function, &cfg)?;
+    }
+    ssa::check(function, &cfg)
 }
