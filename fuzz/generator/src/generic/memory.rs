@@ -1,0 +1,350 @@
+//! Loads, stores and the like, which stay inside their objects and claim only what is true.
+
+use std::sync::LazyLock;
+
+use mirdiff_mir::{
+    AccessFlags, Inst, InstFlags, MemOperand, Opcode, Operand, Ordering, Position, Shape,
+    StackKind, StackObject, SymbolOperand, Ty, VReg,
+};
+
+use super::Builder;
+use super::builder::reads;
+use crate::source::Choose;
+use crate::world::World;
+
+/// A pointer, and what is known of it. A *base* is one to at least [`World::BUFFER_BYTES`], defined
+/// in the entry block.
+#[derive(Clone, Copy)]
+pub(super) struct Address {
+    pub pointer: VReg,
+    pub align: u32,
+    pub is_constant: bool,
+}
+
+static ATOMICS: LazyLock<Vec<Opcode>> = LazyLock::new(|| {
+    let is_atomic = |opcode: &Opcode| {
+        use Shape::*;
+        matches!(
+            opcode.desc().shape,
+            Some(ReadModifyWrite | CompareExchange | CompareExchangeWithSuccess | Fence)
+        )
+    };
+    Opcode::SHARED.iter().copied().filter(is_atomic).collect()
+});
+
+impl Builder<'_> {
+    pub fn access(&mut self) {
+        match self.source.below(16) {
+            0..=5 => {
+                let ty = self.stored_ty();
+                let address = self.address(ty.bytes(), false);
+                self.load(Opcode::Load, ty, ty, address);
+            }
+            6 | 7 => {
+                let stored = Ty::scalar(self.source.pick(&[8, 16, 32, 24]));
+                let ty = Ty::scalar(
+                    self.scalar_ty().lane_bits().max(2 * stored.bits().next_power_of_two()),
+                );
+                let (opcode, address) = (
+                    self.source.pick(&[Opcode::ZExtLoad, Opcode::SExtLoad, Opcode::Load]),
+                    self.address(stored.bytes(), false),
+                );
+                self.load(opcode, ty, stored, address);
+            }
+            8..=12 => {
+                let ty = self.stored_ty();
+                let narrows = ty.is_scalar() && self.source.one_in(5);
+                let stored =
+                    if narrows { Ty::scalar(8 * self.source.range(1, ty.bytes())) } else { ty };
+                let (value, address) = (self.value(ty), self.address(stored.bytes(), true));
+                self.store(value, stored, address);
+            }
+            13 if self.swarm.has_ordered_accesses => self.atomic(),
+            13 => self.indexed_access(),
+            _ => self.bulk_operation(),
+        }
+    }
+
+    /// A type of whole bytes that fits a buffer.
+    pub fn stored_ty(&mut self) -> Ty {
+        let ty = self.int_ty();
+        let ty = ty.with_lane_bits(ty.lane_bits().next_multiple_of(8));
+        match ty.bytes() {
+            _ if self.source.one_in(16) => self.profile.target.pointer_ty(),
+            ..=World::BUFFER_BYTES => ty,
+            _ => ty.lane(),
+        }
+    }
+
+    pub fn base(&mut self, writable: bool) -> Address {
+        let index = self.source.below(self.bases.len().min(2) + 1);
+        if let Some(&base) = self.bases.get(index).filter(|base| !(writable && base.is_constant)) {
+            return base;
+        }
+        let (ty, kind) =
+            (self.profile.target.pointer_ty(), self.source.below(if writable { 7 } else { 8 }));
+        let mut base = Address { pointer: VReg::from_u32(0), align: 16, is_constant: kind == 7 };
+        let (opcode, object) = match kind {
+            0..=2 if self.arguments.has_room(self.profile.target, ty) => {
+                // Most pointer arguments are well aligned, so a claim is usually true.
+                base = Address {
+                    pointer: self.argument(ty),
+                    align: self.source.pick(&[1, 8, 16]),
+                    ..base
+                };
+                self.bases.push(base);
+                return base;
+            }
+            0..=4 => (Opcode::GlobalValue, Operand::symbol(self.source.pick(&self.world.buffers))),
+            5 | 6 => {
+                base.align = self.source.pick(&[1, 4, 16]);
+                let object = StackObject {
+                    kind: StackKind::Local,
+                    bytes: World::BUFFER_BYTES.into(),
+                    align: base.align,
+                };
+                (Opcode::FrameIndex, Operand::Stack(self.function.frame.stack.push(object)))
+            }
+            _ => (Opcode::GlobalValue, Operand::symbol(self.world.table)),
+        };
+        base.pointer = self.function.add_vreg(ty);
+        let at = self.arguments.end(&self.function);
+        self.arguments.last =
+            Some(self.function.insert(at, opcode, &[Operand::def(base.pointer), object]));
+        self.bases.push(base);
+        base
+    }
+
+    pub fn offset_from(&mut self, base: Address, offset: u32) -> Address {
+        let align = 1 << (base.align | offset).trailing_zeros();
+        let mut pointer = base.pointer;
+        if offset != 0 {
+            let offset = self.constant(self.profile.target.index_ty(), offset.into());
+            pointer = self.ptr_add(pointer, offset);
+        }
+        Address { pointer, align, is_constant: base.is_constant }
+    }
+
+    /// A step that stays inside its object, so that every flag on it is true.
+    pub fn ptr_add(&mut self, pointer: VReg, offset: VReg) -> VReg {
+        self.op(Opcode::PtrAdd, self.ty(pointer), &[pointer, offset])
+    }
+
+    /// An address with room for `bytes`, mostly aligned for them.
+    pub fn address(&mut self, bytes: u32, writable: bool) -> Address {
+        let (base, room) = (self.base(writable), World::BUFFER_BYTES - bytes);
+        let stride = if self.source.one_in(5) { 1 } else { bytes.max(1).next_power_of_two() };
+        let offset = match self.source.below(8) {
+            0 | 1 => 0,
+            2 => room,
+            3 if room > 0 => {
+                let index = self.below_power_of_two(self.profile.target.index_ty(), room + 1);
+                return Address {
+                    pointer: self.ptr_add(base.pointer, index),
+                    align: 1,
+                    is_constant: base.is_constant,
+                };
+            }
+            _ => self.source.range(0, room / stride) * stride,
+        };
+        self.offset_from(base, offset)
+    }
+
+    pub fn mem_operand(&mut self, mut flags: AccessFlags, ty: Ty, address: Address) -> MemOperand {
+        if address.is_constant && self.source.one_in(2) {
+            flags |= AccessFlags::INVARIANT | AccessFlags::DEREFERENCEABLE;
+        }
+        let mut mem =
+            MemOperand::new(flags, ty, if self.source.one_in(6) { 1 } else { address.align });
+        if self.swarm.has_ordered_accesses && !address.is_constant {
+            let can_be_atomic =
+                ty.is_scalar() && ty.bytes().is_power_of_two() && ty.bytes() <= mem.align();
+            match self.source.below(6) {
+                3 | 4 => mem.flags |= AccessFlags::VOLATILE,
+                5 if can_be_atomic => {
+                    mem.ordering = Some(self.source.pick(&[
+                        Ordering::Monotonic,
+                        Ordering::Sequential,
+                        Ordering::Unordered,
+                    ]))
+                }
+                _ => {}
+            }
+        }
+        mem
+    }
+
+    fn emit_access(
+        &mut self,
+        opcode: Opcode,
+        results: &[Ty],
+        inputs: &[Operand],
+        mem: &[MemOperand],
+    ) -> Inst {
+        let inst = self.emit(opcode, InstFlags::empty(), results, inputs);
+        self.function.set_mem_operands(inst, mem);
+        inst
+    }
+
+    pub fn load(&mut self, opcode: Opcode, ty: Ty, stored: Ty, address: Address) -> VReg {
+        let mem = self.mem_operand(AccessFlags::LOAD, stored, address);
+        let inst = self.emit_access(opcode, &[ty], &[Operand::read(address.pointer)], &[mem]);
+        let result = self.result(inst, 0);
+        // A stack object starts undefined, and anything may have been stored.
+        self.set_shaky(result);
+        result
+    }
+
+    pub fn store(&mut self, value: VReg, stored: Ty, address: Address) {
+        let mem = self.mem_operand(AccessFlags::STORE, stored, address);
+        self.emit_access(Opcode::Store, &[], &reads(&[value, address.pointer]), &[mem]);
+    }
+
+    /// Shows `value` by storing it in a place of its own.
+    pub fn store_to_out(&mut self, mut value: VReg) {
+        let mut ty = self.ty(value);
+        if !ty.lane_bits().is_multiple_of(8) {
+            ty = ty.with_lane_bits(ty.lane_bits().next_multiple_of(8));
+            value = self.plain(Opcode::ZExt, ty, &[value]);
+        }
+        if self.out_bytes + ty.bytes() > World::OUT_BYTES {
+            self.out_bytes = 0;
+        }
+        let symbol = SymbolOperand {
+            symbol: self.world.out,
+            offset: self.out_bytes.into(),
+            target_flags: None,
+        };
+        self.out_bytes += ty.bytes();
+        let pointer = self.function.add_vreg(self.profile.target.pointer_ty());
+        self.function.insert(
+            Position::End(self.block),
+            Opcode::GlobalValue,
+            &[Operand::def(pointer), Operand::Symbol(symbol)],
+        );
+        self.emit_access(
+            Opcode::Store,
+            &[],
+            &reads(&[value, pointer]),
+            &[MemOperand::new(AccessFlags::STORE, ty, 1)],
+        );
+    }
+
+    fn indexed_access(&mut self) {
+        let (ty, is_store, is_pre) =
+            (self.stored_ty(), self.source.one_in(2), self.source.one_in(2));
+        let (base, offset) =
+            (self.base(is_store), self.source.range(0, World::BUFFER_BYTES - ty.bytes()));
+        let address = Address { pointer: base.pointer, align: 1, is_constant: base.is_constant };
+        let mut inputs =
+            reads(&[base.pointer, self.constant(self.profile.target.index_ty(), offset.into())]);
+        inputs.push(Operand::Imm(is_pre.into()));
+        let pointer = self.ty(base.pointer);
+        if is_store {
+            inputs.insert(0, Operand::read(self.value(ty)));
+            let mem = self.mem_operand(AccessFlags::STORE, ty, address);
+            self.emit_access(Opcode::IndexedStore, &[pointer], &inputs, &[mem]);
+        } else {
+            let mem = self.mem_operand(AccessFlags::LOAD, ty, address);
+            let extends = ty.is_scalar() && ty.bits() < 64;
+            let opcode = if extends {
+                self.source.pick(&[
+                    Opcode::IndexedLoad,
+                    Opcode::IndexedSExtLoad,
+                    Opcode::IndexedZExtLoad,
+                ])
+            } else {
+                Opcode::IndexedLoad
+            };
+            let result = if opcode == Opcode::IndexedLoad { ty } else { Ty::S64 };
+            let inst = self.emit_access(opcode, &[result, pointer], &inputs, &[mem]);
+            self.set_shaky(self.result(inst, 0));
+        }
+    }
+
+    fn atomic(&mut self) {
+        let opcode = Some(self.source.pick(&ATOMICS))
+            .filter(|&opcode| self.profile.dialect.has(opcode))
+            .unwrap_or(Opcode::AtomicXchg);
+        if opcode == Opcode::Fence {
+            // Sequentially consistent, across the system.
+            self.emit_access(opcode, &[], &[Operand::Imm(7), Operand::Imm(1)], &[]);
+            return;
+        }
+        let (ty, base) = (Ty::scalar(self.source.pick(&[32, 64, 16])), self.base(true));
+        let offset = 8 * self.source.range(0, 3);
+        let address = self.offset_from(base, offset);
+        let mut mem = MemOperand::new(AccessFlags::LOAD | AccessFlags::STORE, ty, address.align);
+        mem.ordering = Some(self.source.pick(&[Ordering::Monotonic, Ordering::Sequential]));
+        let mut inputs = reads(&[address.pointer, self.value(ty)]);
+        if opcode.desc().shape != Some(Shape::ReadModifyWrite) {
+            mem.failure_ordering = Some(Ordering::Monotonic);
+            inputs.push(Operand::read(self.value(ty)));
+        }
+        let inst =
+            self.emit_access(opcode, &[ty, Ty::S1][..opcode.desc().defs.len()], &inputs, &[mem]);
+        (0..opcode.desc().defs.len()).for_each(|index| self.set_shaky(self.result(inst, index)));
+    }
+
+    /// One of the `memcpy` family.
+    pub fn bulk_operation(&mut self) {
+        use Opcode::*;
+        let mut opcode = self.source.weighted(&[
+            (4, MemCpy),
+            (4, MemMove),
+            (4, MemSet),
+            (2, MemCpyInline),
+            (1, BZero),
+        ]);
+        let bytes = if self.source.one_in(2) {
+            self.source.range(0, World::BUFFER_BYTES)
+        } else {
+            self.source.pick(&[0, 1, 2, 4, 8, 16, 3, 7])
+        };
+        let index = self.profile.target.index_ty();
+        let is_variable = bytes > 0 && opcode != MemCpyInline && self.source.one_in(8);
+        let length = if is_variable {
+            self.below_power_of_two(index, bytes)
+        } else {
+            self.constant(index, bytes.into())
+        };
+        let (base, offset) = (self.base(true), self.source.range(0, World::BUFFER_BYTES - bytes));
+        let offset = if self.source.one_in(2) { offset } else { 0 };
+        let to = self.offset_from(base, offset);
+        let mut mem = smallvec::SmallVec::<[_; 2]>::new();
+        mem.push(self.bulk_operand(AccessFlags::STORE, to));
+        let mut inputs = reads(&[to.pointer]);
+        match opcode {
+            BZero => {}
+            MemSet => inputs.push(Operand::read(self.value(Ty::S8))),
+            _ => {
+                let (other, start) =
+                    (self.base(false), self.source.range(0, World::BUFFER_BYTES - bytes));
+                if self.is_same_object(base, other)
+                    && start != offset
+                    && start.abs_diff(offset) < bytes
+                {
+                    opcode = MemMove;
+                }
+                let from = self.offset_from(other, start);
+                mem.push(self.bulk_operand(AccessFlags::LOAD, from));
+                inputs.push(Operand::read(from.pointer));
+            }
+        }
+        inputs.push(Operand::read(length));
+        inputs.extend((opcode != MemCpyInline).then_some(Operand::Imm(0)));
+        self.emit_access(opcode, &[], &inputs, &mem);
+    }
+
+    fn bulk_operand(&mut self, flags: AccessFlags, address: Address) -> MemOperand {
+        MemOperand { ordering: None, ..self.mem_operand(flags, Ty::S8, address) }
+    }
+
+    /// Whether two bases are one object on every input.
+    fn is_same_object(&self, a: Address, b: Address) -> bool {
+        let source = |base: Address| {
+            self.function.unique_def(base.pointer).map(|def| self.function.operands(def.inst)[1])
+        };
+        source(a) == source(b)
+    }
+}

@@ -1,0 +1,75 @@
+//! Turns bytes into a well-formed function, options for the pass, and inputs.
+//!
+//! Any bytes give a valid function, and running out of them gives a small one. Each choice takes
+//! the next byte or so, so a small change in the bytes makes a small change in the function.
+
+pub mod convention;
+mod dialect;
+mod generic;
+mod inputs;
+mod numbers;
+mod source;
+mod world;
+
+use arbitrary::Unstructured;
+pub use dialect::Dialect;
+pub use inputs::InputChooser;
+use mirdiff_mir::{Function, Target};
+use mirdiff_passes::{Options, Pass};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
+use source::{Choose, Source};
+
+/// What to generate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Profile {
+    pub pass: Pass,
+    pub target: Target,
+    pub dialect: Dialect,
+}
+
+/// One thing to test.
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub function: Function,
+    pub options: Options,
+    /// Seeds the choice of inputs.
+    pub input_seed: u64,
+}
+
+impl Case {
+    /// A function as it is, with default options.
+    pub fn new(function: Function) -> Self {
+        Self { function, options: Options::default(), input_seed: 0 }
+    }
+}
+
+impl Profile {
+    /// Enough bytes for all but the largest functions.
+    const BYTES: usize = 1024;
+
+    pub fn new(pass: Pass, target: Target) -> Self {
+        Self { pass, target, dialect: Dialect::LATEST }
+    }
+
+    pub fn generate(self, bytes: Unstructured<'_>) -> Case {
+        let mut source = Source::new(bytes);
+        let input_seed = source.bits(16) as u64;
+        let options = Options::default();
+        let function = match self.pass {
+            Pass::Combiner => generic::generate(self, source),
+            Pass::Coalescer | Pass::Splitter | Pass::Stackifier => generic::generate(self, source),
+        };
+        Case { function, options, input_seed }
+    }
+
+    /// Case number `index` of the endless series that `seed` names.
+    pub fn case(self, seed: u64, index: u64) -> Case {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(
+            Xoshiro256PlusPlus::seed_from_u64(seed).next_u64() ^ index,
+        );
+        let mut bytes = [0; Self::BYTES];
+        rng.fill_bytes(&mut bytes);
+        self.generate(Unstructured::new(&bytes))
+    }
+}

@@ -1,0 +1,89 @@
+//! Choices, drawn from the fuzzer's bytes.
+
+use arbitrary::Unstructured;
+
+/// Never fails: once the bytes run out, every choice is the first or the simplest.
+pub(crate) struct Source<'a> {
+    bytes: Unstructured<'a>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(bytes: Unstructured<'a>) -> Self {
+        Self { bytes }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+}
+
+impl Choose for Source<'_> {
+    #[inline]
+    fn byte(&mut self) -> u8 {
+        self.bytes.bytes(1).map_or(0, |bytes| bytes[0])
+    }
+}
+
+impl Choose for rand::rngs::Xoshiro256PlusPlus {
+    #[inline]
+    fn byte(&mut self) -> u8 {
+        rand::Rng::next_u64(self) as u8
+    }
+
+    #[inline]
+    fn bits(&mut self, count: u32) -> u128 {
+        let [low, high] = [(); 2].map(|()| u128::from(rand::Rng::next_u64(self)));
+        (high << 64 | low) & crate::numbers::ones(count)
+    }
+}
+
+/// The ways to choose, given a supply of bytes.
+pub(crate) trait Choose {
+    fn byte(&mut self) -> u8;
+
+    /// A number of `count` random bits.
+    #[inline]
+    fn bits(&mut self, count: u32) -> u128 {
+        let value = (0..count.div_ceil(8)).fold(0, |value, _| value << 8 | u128::from(self.byte()));
+        value & crate::numbers::ones(count)
+    }
+
+    /// A number below `limit`, which must not be zero.
+    #[inline]
+    fn below(&mut self, limit: usize) -> usize {
+        if limit <= 256 {
+            (usize::from(self.byte()) * limit) >> 8
+        } else {
+            self.bits(32) as usize % limit
+        }
+    }
+
+    /// A number from `low` to `high`, both included.
+    #[inline]
+    fn range(&mut self, low: u32, high: u32) -> u32 {
+        low + self.below((high - low + 1) as usize) as u32
+    }
+
+    /// True one time in `n`.
+    #[inline]
+    fn one_in(&mut self, n: usize) -> bool {
+        self.below(n) == n - 1
+    }
+
+    #[inline]
+    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())]
+    }
+
+    /// One of the items, each as likely as its weight. Some weight must be above zero.
+    #[inline]
+    fn weighted<T: Copy>(&mut self, items: &[(u8, T)]) -> T {
+        let mut left = self.below(items.iter().map(|&(weight, _)| usize::from(weight)).sum());
+        let reached = items.iter().find(|&&(weight, _)| {
+            let is_here = left < weight.into();
+            left = left.wrapping_sub(weight.into());
+            is_here
+        });
+        reached.expect("the draw is below the sum of the weights").1
+    }
+}

@@ -1,0 +1,54 @@
+//! The variables and functions that generated code can refer to.
+
+use std::sync::Arc;
+
+use mirdiff_mir::{Callee, CalleeMemory, Context, Symbol, SymbolKind, Target};
+
+#[derive(Clone)]
+pub(crate) struct World {
+    pub context: Arc<Context>,
+    /// Where values go that nothing else would show.
+    pub out: Symbol,
+    pub buffers: [Symbol; 2],
+    /// A constant buffer.
+    pub table: Symbol,
+    /// One for each kind of promise. The first promises nothing.
+    pub callees: [Symbol; 5],
+}
+
+impl World {
+    pub const OUT_BYTES: u32 = 1024;
+    /// Small, so that accesses often overlap, and a widened one often leaves its buffer.
+    pub const BUFFER_BYTES: u32 = 32;
+
+    pub fn of(target: Target) -> Self {
+        // One for each thread, or all would contend for the context's reference count.
+        thread_local!(static WORLDS: Vec<World> = Target::ALL.iter().map(|&target| World::new(target)).collect());
+        WORLDS.with(|worlds| worlds[target as usize].clone())
+    }
+
+    fn new(target: Target) -> Self {
+        let mut context = Context::new(target);
+        let mut variable = |name, bytes: u32, constant| {
+            context.declare(
+                name,
+                SymbolKind::Variable { bytes: Some(bytes.into()), constant, address_space: 0 },
+            )
+        };
+        let out = variable("@out", Self::OUT_BYTES, false);
+        let buffers = ["@a", "@b"].map(|name| variable(name, Self::BUFFER_BYTES, false));
+        let table = variable("@table", Self::BUFFER_BYTES, true);
+        let callees = [
+            ("@ext", CalleeMemory::Any, false),
+            ("@writes", CalleeMemory::Any, true),
+            ("@reads", CalleeMemory::Reads, true),
+            ("@pure", CalleeMemory::None, true),
+            ("@throws", CalleeMemory::None, false),
+        ];
+        let callees = callees.map(|(name, memory, no_unwind)| {
+            context
+                .declare(name, SymbolKind::Function(Callee { memory, no_unwind, no_return: false }))
+        });
+        Self { context: Arc::new(context), out, buffers, table, callees }
+    }
+}
