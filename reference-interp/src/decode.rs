@@ -22,6 +22,7 @@ pub(crate) struct Decoder<'a> {
     pub program: Program,
     /// The root registers that have a slot.
     pub roots: Vec<(PhysReg, Slot)>,
+    pub wasm: wasm::Frame,
     stack_addresses: SecondaryMap<StackSlot, u64>,
     /// The arguments that this function reads, as it reads them.
     arguments: Vec<(Param, Place)>,
@@ -46,8 +47,16 @@ impl<'a> Decoder<'a> {
             ..Program::default()
         };
         let (roots, arguments) = (Vec::new(), Vec::new());
-        let mut decoder =
-            Self { function, program, roots, stack_addresses: SecondaryMap::new(), arguments };
+        let is_wasm = function.target() == Target::Wasm32;
+        let wasm = if is_wasm { wasm::Frame::new(function) } else { wasm::Frame::default() };
+        let mut decoder = Self {
+            function,
+            program,
+            roots,
+            wasm,
+            stack_addresses: SecondaryMap::new(),
+            arguments,
+        };
         let unsupported =
             |line, cause| Unsupported { function: function.name.clone(), line, cause };
 
@@ -93,7 +102,9 @@ impl<'a> Decoder<'a> {
         let is_typed = |operand: &Operand| {
             operand.as_vreg().is_some_and(|reg| function.vreg(reg).ty.is_some())
         };
-        if opcode.is(Traits::MARKER | Traits::PHI) {
+        if self.wasm.has_stack() && !opcode.is(Traits::DEBUG) {
+            wasm::decode(self, inst)
+        } else if opcode.is(Traits::MARKER | Traits::PHI) {
             Ok(())
         } else if opcode.is_generic()
             || opcode == Opcode::Copy && function.operands(inst).iter().any(is_typed)

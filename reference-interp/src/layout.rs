@@ -91,11 +91,16 @@ impl Layout {
             let region = if constant { Region::Constant } else { Region::Shared };
             return Ok(self.place(Key::Named(name), bytes.unwrap_or(UNKNOWN_BYTES), region)?.start);
         }
+        Ok(self.function(name, context.callee(symbol)))
+    }
+
+    /// The address of the function whose name has this hash.
+    pub fn function(&mut self, name: u64, promises: Callee) -> u64 {
         let address = function_address(name);
         if self.functions.iter().all(|&(known, _)| known != address) {
-            self.functions.push((address, context.callee(symbol)));
+            self.functions.push((address, promises));
         }
-        Ok(address)
+        address
     }
 
     /// What is promised of the function at `address`.

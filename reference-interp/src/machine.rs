@@ -153,6 +153,7 @@ impl Machine {
             next += 1;
             let jump = match op {
                 Op::Generic(op) => self.generic(program, op).map(|()| None)?,
+                Op::Wasm(op) => self.wasm(op).map(|()| None)?,
                 Op::Enter { block, cost, phis } => {
                     self.burn((*cost).into())?;
                     self.reached[block.index()] = true;

@@ -65,6 +65,7 @@ pub(crate) enum Op {
     Return(Range<u32>),
     Halt(Halt),
     Generic(generic::Op),
+    Wasm(crate::wasm::Op),
 }
 
 /// One PHI input, for one lane.

@@ -15,23 +15,23 @@ use crate::{Halt, Machine, Ub, Value};
 /// At most 16 bytes of an access.
 #[derive(Clone, Copy)]
 pub(crate) struct Piece {
-    value: Slot,
-    address: Slot,
-    offset: u32,
-    access: Access,
-    big_endian: bool,
+    pub value: Slot,
+    pub address: Slot,
+    pub offset: u32,
+    pub access: Access,
+    pub big_endian: bool,
 }
 
 /// The `memcpy` family.
 #[derive(Clone, Copy)]
 pub(crate) struct Bulk {
-    opcode: Opcode,
-    to: Slot,
+    pub opcode: Opcode,
+    pub to: Slot,
     /// The address to copy from, or the byte to set.
-    source: Slot,
-    length: Slot,
-    align_log2: [u8; 2],
-    volatile: bool,
+    pub source: Slot,
+    pub length: Slot,
+    pub align_log2: [u8; 2],
+    pub volatile: bool,
 }
 
 pub(crate) enum MemoryOp {

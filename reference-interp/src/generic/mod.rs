@@ -8,6 +8,7 @@ mod int;
 mod partial;
 mod reshape;
 
+pub(crate) use access::{Bulk, MemoryOp, Piece};
 pub(crate) use decode::decode;
 use mirdiff_mir::{InstFlags, Int, Opcode};
 

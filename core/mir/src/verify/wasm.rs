@@ -6,9 +6,6 @@ use super::{Check, VerifyError, require};
 use crate::target::wasm::{self, Op, Signature, ValType};
 use crate::{Cfg, Function, Inst, Opcode, Operand, Reg, VReg};
 
-/// Wasm engines share this limit.
-const MAX_LOCALS: i64 = 50_000;
-
 pub(super) fn check(function: &Function, cfg: &Cfg) -> Result<(), VerifyError> {
     let mut checker = Checker { function, cfg, params: SmallVec::new(), first_return: None };
     for inst in function.all_insts() {
@@ -77,7 +74,7 @@ impl Checker<'_> {
         match op {
             Op::Argument => self.argument(inst, inputs[0].as_imm().unwrap_or(-1)),
             Op::LocalGet | Op::LocalSet | Op::LocalTee => {
-                require(below(0, MAX_LOCALS), "the number of a local is out of range")
+                require(below(0, wasm::MAX_LOCALS), "the number of a local is out of range")
             }
             Op::ExtractLane { lanes, .. } | Op::ReplaceLane(lanes) => {
                 require(below(1, lanes.count().into()), "the number of a lane is out of range")

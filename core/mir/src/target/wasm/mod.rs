@@ -31,6 +31,9 @@ pub const SP64: PhysReg = PhysReg(3);
 pub const I32: RegClass = ValType::I32.class();
 pub const I64: RegClass = ValType::I64.class();
 
+/// Wasm engines share this limit.
+pub const MAX_LOCALS: i64 = 50_000;
+
 /// The global that holds the address of the stack in linear memory.
 pub const STACK_POINTER: &str = "&__stack_pointer";
 
