@@ -7,6 +7,7 @@ mod combiner;
 mod node;
 mod options;
 mod run;
+mod stackifier;
 
 pub use catalogue::{FaultId, FaultInfo, RuleId};
 use mirdiff_mir::{Function, Target, named_enum};
@@ -57,7 +58,7 @@ impl Pass {
 
             Self::Splitter => &PENDING,
 
-            Self::Stackifier => &PENDING,
+            Self::Stackifier => &stackifier::DEFINITION,
         }
     }
 

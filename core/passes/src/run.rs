@@ -13,6 +13,7 @@ pub struct Settings {
 /// A pass works in *steps*: whole transformations, after any of which it could stop and leave a
 /// correct function. Blame rests on that. The harness looks for the fewest steps that give a wrong
 /// result, and the last of them names the rule.
+#[derive(Clone)]
 pub struct Run<'a> {
     pub options: &'a Options,
     settings: &'a Settings,

@@ -61,6 +61,19 @@ impl Function {
             && !self.has_effects(inst)
     }
 
+    /// Whether the two have the same instructions on the same registers, debug ones aside.
+    pub fn has_same_code(&self, other: &Self) -> bool {
+        fn code(function: &Function) -> impl Iterator<Item = (Block, crate::Opcode, &[Operand])> {
+            let insts =
+                function.all_insts().filter(|&inst| !function.opcode(inst).is(Traits::DEBUG));
+            insts.map(|inst| {
+                (function.block_of(inst), function.opcode(inst), function.operands(inst))
+            })
+        }
+        code(self).eq(code(other))
+            && self.vregs().map(|reg| self.vreg(reg)).eq(other.vregs().map(|reg| other.vreg(reg)))
+    }
+
     pub fn first_terminator(&self, block: Block) -> Option<Inst> {
         let trailing = |&inst: &Inst| self.opcode(inst).is(Traits::TERMINATOR | Traits::DEBUG);
         let tail = self.insts(block).rev().take_while(trailing);
