@@ -49,11 +49,7 @@ pub(crate) fn related(choose: &mut impl Choose, value: u128, bits: u32) -> u128 
 
 /// The bits of a float of 16, 32 or 64 bits: mostly zeros, infinities, NaNs, limits and round numbers.
 pub(crate) fn float(choose: &mut impl Choose, bits: u32) -> u128 {
-    let encode = |value: f64| match bits {
-        16 => half::f16::from_f64(value).to_bits().into(),
-        32 => (value as f32).to_bits().into(),
-        _ => u128::from(value.to_bits()),
-    };
+    let encode = |value| encode_float(value, bits);
     let infinity = encode(f64::INFINITY);
     let least_normal = 1 << infinity.trailing_zeros();
     let magnitude = match choose.below(16) {
@@ -68,4 +64,13 @@ pub(crate) fn float(choose: &mut impl Choose, bits: u32) -> u128 {
         _ => choose.bits(bits - 1),
     };
     magnitude | u128::from(choose.one_in(3)) << (bits - 1)
+}
+
+/// The bits of the nearest float of 16, 32 or 64 bits.
+pub(crate) fn encode_float(value: f64, bits: u32) -> u128 {
+    match bits {
+        16 => half::f16::from_f64(value).to_bits().into(),
+        32 => (value as f32).to_bits().into(),
+        _ => value.to_bits().into(),
+    }
 }

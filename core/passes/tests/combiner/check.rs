@@ -23,8 +23,16 @@ pub fn small_inputs(params: &[Param]) -> Vec<Input> {
     (0..1 << (4 * params.len())).map(|index| Input { args: args(index), seed: index }).collect()
 }
 
-/// A mixture of boundary values and noise, with pointers that are aligned and apart.
 pub fn sampled_inputs(params: &[Param]) -> Vec<Input> {
+    sample(params, 48)
+}
+
+pub fn few_inputs(params: &[Param]) -> Vec<Input> {
+    sample(params, 6)
+}
+
+/// A mixture of boundary values and noise, with pointers that are aligned and apart.
+fn sample(params: &[Param], count: u64) -> Vec<Input> {
     let input = |seed: u64| {
         let mut noise = u128::from(seed);
         let arg = |(index, param): (usize, &Param)| {
@@ -44,7 +52,7 @@ pub fn sampled_inputs(params: &[Param]) -> Vec<Input> {
         };
         Input { args: params.iter().enumerate().map(arg).collect(), seed }
     };
-    (0..48).map(input).collect()
+    (0..count).map(input).collect()
 }
 
 /// Panics unless `after` refines `before`. Returns the number of runs that could be compared.

@@ -9,6 +9,7 @@
 
 mod case;
 mod check;
+mod generated;
 mod scale;
 
 use std::fs;
@@ -20,6 +21,7 @@ use mirdiff_passes::{Pass, Settings};
 
 fn main() {
     let mut trials = scale::trials();
+    trials.extend(generated::trials());
     let mut all_cases = Vec::new();
     for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/combiner/cases")).unwrap()
     {

@@ -120,6 +120,16 @@ impl Builder<'_> {
         self.branch(head, condition, targets[taken], targets[1 - taken]);
     }
 
+    /// A PHI of two values, after a branch round an empty block.
+    pub fn either(&mut self, a: VReg, b: VReg) -> VReg {
+        let (condition, head) = (self.branch_condition(), self.block);
+        let arm = self.start_block();
+        let join = self.join(&[smallvec::smallvec![(a, arm)], smallvec::smallvec![(b, head)]]);
+        self.jump(arm, join);
+        self.branch(head, condition, join, arm);
+        *self.scope.last().expect("the PHI is in scope")
+    }
+
     fn switch(&mut self) {
         let (types, target) = (self.joined_types(), self.profile.target);
         let (index, head) = (self.below_power_of_two(target.index_ty(), 4), self.block);

@@ -1,0 +1,203 @@
+//! Works out the inputs of an operation from its result type, shape by shape.
+
+use mirdiff_mir::{
+    FloatPredicate, InstFlags, IntPredicate, Opcode, Operand, Shape, Traits, Ty, VReg,
+};
+use smallvec::SmallVec;
+
+use super::grammar::{Expr, Operation};
+use super::leaves::is_float;
+use super::{Instance, Role};
+use crate::generic::builder::reads;
+use crate::source::Choose;
+
+/// The type and the role of an input.
+pub(super) type Slot = (Ty, Role);
+
+impl Instance<'_, '_> {
+    /// `None`, with nothing built, if the operation can't give `ty` or the dialect lacks it.
+    pub(super) fn apply(
+        &mut self,
+        operation: Operation,
+        inputs: &[Expr],
+        ty: Ty,
+        role: Role,
+    ) -> Option<VReg> {
+        let opcode = match operation {
+            Operation::Opcode(opcode) => {
+                Some(opcode).filter(|&opcode| self.b.profile.dialect.has(opcode))?
+            }
+            Operation::Compare(predicate) => {
+                return self.compare(Operand::IntPredicate(predicate), inputs, ty);
+            }
+            Operation::Unmerge(cut) => return self.unmerge(cut, &inputs[0], ty),
+        };
+        let (same, int) = ((ty, role), (ty, Role::Int));
+        let index = (self.b.profile.target.index_ty().with_lanes(ty.lanes()), Role::Int);
+        let slots: &[Slot] = match opcode.desc().shape {
+            None | Some(Shape::Identity) => &[same],
+            Some(Shape::Select) => {
+                let lanes = if self.bends(4) { 1 } else { ty.lanes() };
+                &[(Ty::S1.with_lanes(lanes), Role::Condition), same, same]
+            }
+            Some(Shape::Phi) => {
+                let values = self.inputs(inputs, &[same, same]);
+                return Some(self.b.either(values[0], values[1]));
+            }
+            Some(Shape::PtrAdd) if ty.holds_pointers() => &[int, index],
+            Some(Shape::IntToPtr) if ty.holds_pointers() => {
+                let bits =
+                    self.b.source.pick(&[index.0.lane_bits(), self.compared.lane_bits(), 128, 16]);
+                &[(ty.with_lane_bits(bits), Role::Int)]
+            }
+            _ if ty.holds_pointers() => return None,
+            Some(shape) => return self.on_numbers(opcode, shape, inputs, ty),
+        };
+        Some(self.simple(opcode, ty, inputs, slots))
+    }
+
+    fn on_numbers(
+        &mut self,
+        opcode: Opcode,
+        shape: Shape,
+        inputs: &[Expr],
+        ty: Ty,
+    ) -> Option<VReg> {
+        use Shape::*;
+        let (bits, int, float) = (ty.lane_bits(), (ty, Role::Int), (ty, Role::Float));
+        let amount = (ty.with_lane_bits(self.amount_bits.unwrap_or(bits)), Role::Amount(bits));
+        let compared = (self.compared.with_lanes(ty.lanes()), Role::Int);
+        let slots: &[Slot] = match shape {
+            Unary if opcode == Opcode::Bswap && bits % 16 != 0 => return None,
+            Unary | Count => &[int],
+            Binary if opcode.is(Traits::TRAPS) => &[int, (ty, Role::Divisor)],
+            Binary => &[int, int],
+            Shift => &[int, amount],
+            Funnel => &[int, int, amount],
+            BitField if ty.is_scalar() => {
+                &[int, (ty, Role::Amount(bits.div_ceil(2))), (ty, Role::Size(bits.div_ceil(2)))]
+            }
+            Extend => &[(self.narrower(ty)?, Role::Int)],
+            Truncate => &[(self.wider(ty)?, Role::Int)],
+            ThreeWay if bits >= 2 => &[compared, compared],
+            PtrToInt => &[(self.b.profile.target.pointer_ty().with_lanes(ty.lanes()), Role::Int)],
+            FloatUnary if is_float(ty) => &[float],
+            FloatBinary | CopySign if is_float(ty) => &[float, float],
+            FloatTernary if is_float(ty) => &[float, float, float],
+            FloatScale if is_float(ty) && ty.is_scalar() => &[float, (Ty::S32, Role::Amount(8))],
+            FloatExtend if matches!(bits, 32 | 64) => &[(ty.with_lane_bits(bits / 2), Role::Float)],
+            FloatTruncate if matches!(bits, 16 | 32) => {
+                &[(ty.with_lane_bits(2 * bits), Role::Float)]
+            }
+            FloatToInt if ty.is_scalar() || matches!(opcode, Opcode::FpToSi | Opcode::FpToUi) => {
+                &[self.float_slot(ty)]
+            }
+            IntToFloat if is_float(ty) => &[(self.b.scalar_ty().with_lanes(ty.lanes()), Role::Int)],
+            Overflow | Carry => return Some(self.with_carry(opcode, inputs, ty)),
+            InReg if opcode == Opcode::SExtInReg && bits >= 2 => {
+                let value = self.value(&inputs[0], ty, Role::Int);
+                let size = self.size(&inputs[1], bits).clamp(1, bits - 1);
+                return Some(self.b.op_with(
+                    opcode,
+                    ty,
+                    &[Operand::read(value), Operand::Imm(size.into())],
+                ));
+            }
+            Compare => {
+                let predicate = Operand::IntPredicate(self.b.source.pick(IntPredicate::ALL));
+                return self.compare(predicate, inputs, ty);
+            }
+            FloatCompare => {
+                let predicate = Operand::FloatPredicate(self.b.source.pick(FloatPredicate::ALL));
+                return self.compare(predicate, inputs, ty);
+            }
+            Load | ExtendingLoad => return self.load(opcode, &inputs[0], ty),
+            Store => return self.store(&inputs[0], ty),
+            _ => return self.regroup(opcode, shape, inputs, ty),
+        };
+        Some(self.simple(opcode, ty, inputs, slots))
+    }
+
+    pub(super) fn inputs(&mut self, inputs: &[Expr], slots: &[Slot]) -> SmallVec<[VReg; 4]> {
+        assert_eq!(inputs.len(), slots.len(), "a pattern has the wrong number of inputs");
+        inputs.iter().zip(slots).map(|(input, &(ty, role))| self.value(input, ty, role)).collect()
+    }
+
+    /// Rules must cope with either order, and with a constant on the left.
+    fn shuffled_inputs(
+        &mut self,
+        opcode: Opcode,
+        inputs: &[Expr],
+        slots: &[Slot],
+    ) -> SmallVec<[VReg; 4]> {
+        let mut values = self.inputs(inputs, slots);
+        let may_swap = slots.len() >= 2 && slots[0] == slots[1];
+        if may_swap
+            && if opcode.desc().commutes.is_some() {
+                self.b.source.one_in(4)
+            } else {
+                self.bends(10)
+            }
+        {
+            values.swap(0, 1);
+        }
+        values
+    }
+
+    pub(super) fn simple(
+        &mut self,
+        opcode: Opcode,
+        ty: Ty,
+        inputs: &[Expr],
+        slots: &[Slot],
+    ) -> VReg {
+        let values = self.shuffled_inputs(opcode, inputs, slots);
+        let result = self.b.op(opcode, ty, &values);
+        if slots.iter().any(|(_, role)| matches!(role, Role::Amount(_) | Role::Index(_))) {
+            self.b.set_shaky(result);
+        }
+        result
+    }
+
+    fn with_carry(&mut self, opcode: Opcode, inputs: &[Expr], ty: Ty) -> VReg {
+        let takes_carry = inputs.len() == 3;
+        let flag = if takes_carry { ty.with_lane_bits(1) } else { self.b.boolean_ty(ty) };
+        let slots = [(ty, Role::Int), (ty, Role::Int), (flag, Role::Int)];
+        let values = self.shuffled_inputs(opcode, inputs, &slots[..inputs.len()]);
+        let inst = self.b.emit(opcode, InstFlags::empty(), &[ty, flag], &reads(&values));
+        self.b.result(inst, 0)
+    }
+
+    fn float_slot(&self, like: Ty) -> Slot {
+        let bits = if is_float(self.compared) {
+            self.compared.lane_bits()
+        } else {
+            self.b.swarm.float_bits
+        };
+        (like.with_lane_bits(bits), Role::Float)
+    }
+
+    fn compare(&mut self, predicate: Operand, inputs: &[Expr], ty: Ty) -> Option<VReg> {
+        let (opcode, slot) = match predicate {
+            _ if ty.holds_pointers() => return None,
+            Operand::FloatPredicate(_) => (Opcode::FCmp, self.float_slot(ty)),
+            _ if self.bends(16) => (
+                Opcode::ICmp,
+                (self.b.profile.target.pointer_ty().with_lanes(ty.lanes()), Role::Int),
+            ),
+            _ => (Opcode::ICmp, (self.compared.with_lanes(ty.lanes()), Role::Int)),
+        };
+        let values = self.shuffled_inputs(opcode, inputs, &[slot, slot]);
+        Some(self.b.op_with(
+            opcode,
+            ty,
+            &[predicate, Operand::read(values[0]), Operand::read(values[1])],
+        ))
+    }
+
+    /// A number of bits, for an immediate or a memory operand.
+    pub(super) fn size(&mut self, expr: &Expr, width: u32) -> u32 {
+        let &Expr::Number(number) = expr else { panic!("a size in a pattern is not a number") };
+        self.number(number, Ty::S8, Role::Size(width)) as u32
+    }
+}

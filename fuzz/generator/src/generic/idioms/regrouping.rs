@@ -1,0 +1,131 @@
+//! The operations of a pattern that put values together from pieces or lanes, or take them apart.
+
+use mirdiff_mir::{InstFlags, Opcode, Operand, Shape, Ty, VReg};
+use smallvec::SmallVec;
+
+use super::grammar::{Cut, Expr};
+use super::operations::Slot;
+use super::{Instance, Role};
+use crate::source::Choose;
+
+/// Nested concatenations and shuffles stop doubling here.
+const MAX_LANES: u32 = 16;
+
+impl Instance<'_, '_> {
+    pub(super) fn regroup(
+        &mut self,
+        opcode: Opcode,
+        shape: Shape,
+        inputs: &[Expr],
+        ty: Ty,
+    ) -> Option<VReg> {
+        use Shape::*;
+        let (lanes, index) = (ty.lanes(), self.b.profile.target.index_ty());
+        let vector = ty.with_lanes(self.b.swarm.lanes);
+        let slots: &[Slot] = match (shape, ty.is_vector()) {
+            (Merge, false) => return Some(self.joined(opcode, ty, inputs, self.piece_of(ty)?)),
+            (BuildVector, true) => {
+                return Some(self.joined(opcode, ty, inputs, (ty.lane(), lanes)));
+            }
+            (BuildVectorTrunc, true) => {
+                let wide = self.wider(ty.lane())?;
+                return Some(self.joined(opcode, ty, inputs, (wide, lanes)));
+            }
+            (Concat, true) if lanes >= 4 && lanes % 2 == 0 => {
+                return Some(self.joined(opcode, ty, inputs, (ty.with_lanes(lanes / 2), 2)));
+            }
+            (Shuffle, true) => return Some(self.shuffle(inputs, ty)),
+            (Bitcast, true) if ty.bits() <= Ty::MAX_BITS && !self.bends(3) => {
+                &[(Ty::scalar(ty.bits()), Role::Int)]
+            }
+            (Bitcast, _) => {
+                let (piece, count) = self.piece_of(ty.lane()).filter(|_| lanes <= MAX_LANES / 2)?;
+                &[(piece.with_lanes(count * lanes), Role::Int)]
+            }
+            (ExtractLane, false) => &[(vector, Role::Int), (index, Role::Index(vector.lanes()))],
+            (InsertLane, true) => {
+                &[(ty, Role::Int), (ty.lane(), Role::Int), (index, Role::Index(lanes))]
+            }
+            (Reduce, false) => &[(vector, Role::Int)],
+            _ => return None,
+        };
+        Some(self.simple(opcode, ty, inputs, slots))
+    }
+
+    /// The type of the equal pieces of a scalar, and their number.
+    fn piece_of(&self, whole: Ty) -> Option<(Ty, u32)> {
+        let count =
+            [self.pieces, 2, 3].into_iter().find(|&count| whole.bits().is_multiple_of(count))?;
+        Some((Ty::scalar(whole.bits() / count), count))
+    }
+
+    /// `count` inputs of type `piece`. The last expression is repeated as often as needed.
+    fn joined(
+        &mut self,
+        opcode: Opcode,
+        ty: Ty,
+        inputs: &[Expr],
+        (piece, count): (Ty, u32),
+    ) -> VReg {
+        let outer = self.position;
+        let values = (0..count).map(|index| {
+            self.position = Some((index, count));
+            self.value(&inputs[(index as usize).min(inputs.len() - 1)], piece, Role::Int)
+        });
+        let mut values: SmallVec<[_; 8]> = values.collect();
+        self.position = outer;
+        if self.bends(8) {
+            values.swap(0, count as usize - 1);
+        }
+        self.b.plain(opcode, ty, &values)
+    }
+
+    fn shuffle(&mut self, inputs: &[Expr], ty: Ty) -> VReg {
+        let lanes = ty.lanes();
+        let from = self
+            .b
+            .source
+            .pick(&[lanes, lanes, lanes / 2, lanes / 2, 2 * lanes])
+            .clamp(2, MAX_LANES);
+        let values = self.inputs(inputs, &[(ty.with_lanes(from), Role::Int); 2]);
+        let mask = match self.b.source.below(16) {
+            15 => Operand::ShuffleMask(self.b.function.add_mask(vec![-1; lanes as usize])),
+            _ => self.b.shuffle_mask(lanes, from),
+        };
+        self.b.op_with(
+            Opcode::Shuffle,
+            ty,
+            &[Operand::read(values[0]), Operand::read(values[1]), mask],
+        )
+    }
+
+    /// Successive calls give successive pieces of one unmerge, until they run out.
+    pub(super) fn unmerge(&mut self, cut: Cut, source: &Expr, ty: Ty) -> Option<VReg> {
+        if let Some(piece) = self.spare_pieces.pop().filter(|&piece| self.b.ty(piece) == ty) {
+            return Some(piece);
+        }
+        let count = self.position.map_or(self.pieces, |(_, count)| count);
+        let as_scalar =
+            Some(ty.bits() * count).filter(|&bits| ty.is_scalar() && bits <= Ty::MAX_BITS);
+        let as_vector =
+            Some(ty.lanes() * count).filter(|&lanes| !ty.holds_pointers() && lanes <= MAX_LANES);
+        let whole = match cut {
+            Cut::Piece => Ty::scalar(as_scalar?),
+            Cut::Lowest if as_scalar.is_some() && !self.b.source.one_in(4) => {
+                Ty::scalar(as_scalar?)
+            }
+            Cut::Slice | Cut::Lowest => ty.with_lanes(as_vector?),
+        };
+        let source = Operand::read(self.value(source, whole, Role::Int));
+        let types: SmallVec<[_; 8]> = smallvec::smallvec![ty; count as usize];
+        let inst = self.b.emit(Opcode::Unmerge, InstFlags::empty(), &types, &[source]);
+        if cut == Cut::Lowest {
+            // Out of scope, the other pieces are never shown.
+            self.b.scope.truncate(self.b.scope.len() + 1 - types.len());
+        } else if self.position.is_some() {
+            self.spare_pieces =
+                (1..types.len()).rev().map(|index| self.b.result(inst, index)).collect();
+        }
+        Some(self.b.result(inst, 0))
+    }
+}
