@@ -98,7 +98,8 @@ impl Decoder<'_> {
     /// Works out what each call mask overwrites, now that all registers in use are known.
     pub fn find_clobbers(&mut self) {
         let registers = self.function.registers();
-        for call_mask in self.program.calls.iter().filter_map(|call| call.mask) {
+        let of_calls = self.program.calls.iter().filter_map(|call| call.mask);
+        for call_mask in of_calls.chain(self.masks.iter().copied()) {
             if !self.program.clobbers[call_mask].is_empty() {
                 continue;
             }
@@ -165,8 +166,8 @@ impl Machine {
         } else {
             self.hash_of_inputs(program, call, promises.memory == CalleeMemory::Reads)?
         };
-        for &(slot, lost) in call.mask.map_or(&[][..], |mask| &program.clobbers[mask]) {
-            self.slots[slot] = self.slots[slot].blend(lost, self.undefined(lost));
+        if let Some(mask) = call.mask {
+            self.clobber(program, mask);
         }
         for &(label, place) in program.labelled(&call.results) {
             let value = match state {
@@ -176,6 +177,12 @@ impl Machine {
             self.write(place, value);
         }
         Ok(())
+    }
+
+    pub(crate) fn clobber(&mut self, program: &Program, mask: RegMask) {
+        for &(slot, lost) in &program.clobbers[mask] {
+            self.slots[slot] = self.slots[slot].blend(lost, self.undefined(lost));
+        }
     }
 
     /// What a callee that never writes can see, unless some of that is undefined.

@@ -3,8 +3,8 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 use mirdiff_mir::text::{Unsupported, print_inst};
 use mirdiff_mir::{
-    Block, Function, Inst, Opcode, Operand, PhysReg, Reg, RegOperand, StackKind, StackSlot, Target,
-    Traits, Ty, VReg,
+    Block, Function, Inst, Opcode, Operand, PhysReg, Reg, RegMask, RegOperand, StackKind,
+    StackSlot, Target, Traits, Ty, VReg,
 };
 
 use crate::layout::{Key, Region, STACK_POINTER};
@@ -23,6 +23,8 @@ pub(crate) struct Decoder<'a> {
     /// The root registers that have a slot.
     pub roots: Vec<(PhysReg, Slot)>,
     pub wasm: wasm::Frame,
+    /// The masks of instructions other than calls.
+    pub masks: Vec<RegMask>,
     stack_addresses: SecondaryMap<StackSlot, u64>,
     /// The arguments that this function reads, as it reads them.
     arguments: Vec<(Param, Place)>,
@@ -54,6 +56,7 @@ impl<'a> Decoder<'a> {
             program,
             roots,
             wasm,
+            masks: Vec::new(),
             stack_addresses: SecondaryMap::new(),
             arguments,
         };

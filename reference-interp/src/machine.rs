@@ -154,6 +154,7 @@ impl Machine {
             let jump = match op {
                 Op::Generic(op) => self.generic(program, op).map(|()| None)?,
                 Op::Wasm(op) => self.wasm(op).map(|()| None)?,
+                Op::X86(op) => self.x86(program, op).map(|()| None)?,
                 Op::Enter { block, cost, phis } => {
                     self.burn((*cost).into())?;
                     self.reached[block.index()] = true;

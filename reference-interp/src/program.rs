@@ -66,6 +66,7 @@ pub(crate) enum Op {
     Halt(Halt),
     Generic(generic::Op),
     Wasm(crate::wasm::Op),
+    X86(crate::x86::Op),
 }
 
 /// One PHI input, for one lane.

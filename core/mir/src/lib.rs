@@ -20,8 +20,8 @@ pub use cfg::Cfg;
 pub use context::{Callee, CalleeMemory, Context, Symbol, SymbolData, SymbolKind, Text};
 pub use dominators::Dominators;
 pub use function::{
-    Block, BlockData, Edge, Frame, Function, Inst, JumpTable, OperandRef, PoolEntry, Position,
-    Properties, StackKind, StackObject, StackSlot, VReg, VRegData,
+    AsmGroup, AsmKind, Block, BlockData, Edge, Frame, Function, Inst, JumpTable, OperandRef,
+    PoolEntry, Position, Properties, StackKind, StackObject, StackSlot, VReg, VRegData,
 };
 pub use memory::{AccessFlags, MemOperand, Ordering, Pointee};
 pub use opcode::{Desc, InstFlags, Opcode, OperandKind, Shape, Traits};

@@ -7,7 +7,7 @@ use crate::value::mask;
 
 /// A format, by its width.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Format(pub u32);
+pub(crate) struct Format(pub u32);
 
 impl Format {
     pub fn is_modelled(bits: u32) -> bool {

@@ -10,6 +10,7 @@ mod reshape;
 
 pub(crate) use access::{Bulk, MemoryOp, Piece};
 pub(crate) use decode::decode;
+pub(crate) use float_format::Format;
 use mirdiff_mir::{InstFlags, Int, Opcode};
 
 use crate::program::{self, Place, Slot};

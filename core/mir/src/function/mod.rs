@@ -8,6 +8,7 @@
 mod blocks;
 mod compact;
 mod frame;
+mod inline_asm;
 mod insts;
 mod queries;
 mod rewrites;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 pub use blocks::{Block, BlockData, Edge};
 use cranelift_entity::PrimaryMap;
 pub use frame::{Frame, JumpTable, PoolEntry, StackKind, StackObject, StackSlot};
+pub use inline_asm::{AsmGroup, AsmKind};
 pub use insts::{Inst, Position};
 pub use vregs::{OperandRef, VReg, VRegData};
 

@@ -2,11 +2,14 @@
 
 mod control;
 mod generic;
+mod liveness;
 mod operands;
+mod physical;
+mod selected;
 mod ssa;
 mod wasm;
 
-use crate::{Cfg, Function, Inst, text::print_inst};
+use crate::{Cfg, Function, Inst, Properties, text::print_inst};
 
 /// A broken rule, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,9 +37,11 @@ fn require(holds: bool, rule: &'static str) -> Check {
 }
 
 pub fn verify(function: &Function) -> Result<(), VerifyError> {
+    let is_ssa = std::cell::OnceCell::new();
     for inst in function.all_insts() {
         operands::check(function, inst)
             .and_then(|()| generic::check(function, inst))
+            .and_then(|()| selected::check(function, inst, &is_ssa))
             .map_err(|rule| VerifyError::at(function, inst, rule))?;
     }
     for &block in function.blocks() {
@@ -46,5 +51,10 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
     if function.target() == crate::Target::Wasm32 {
         wasm::check(function, &cfg)?;
     }
-    ssa::check(function, &cfg)
+    ssa::check(function, &cfg)?;
+    if function.properties.contains(Properties::TRACKS_LIVENESS) {
+        function.blocks().iter().try_for_each(|&block| physical::check(function, block))?;
+        liveness::check(function, &cfg)?;
+    }
+    Ok(())
 }

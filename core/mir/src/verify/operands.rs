@@ -57,8 +57,11 @@ fn fits(function: &Function, operand: &Operand, kind: OperandKind) -> bool {
     match (kind, *operand) {
         (Kind::Class(class) | Kind::Address(class), Operand::Reg(operand)) => match operand.reg {
             Reg::None => matches!(kind, Kind::Address(_)),
-            Reg::Virtual(reg) => function.vreg(reg).class == Some(class),
-            Reg::Physical(reg) => function.registers().classes[class].members.contains(&reg),
+            Reg::Virtual(reg) => function
+                .vreg(reg)
+                .class
+                .is_some_and(|own| function.registers().part_fits(own, operand.sub, class)),
+            Reg::Physical(reg) => function.registers().is_member(reg, class),
         },
         (Kind::AnyReg, Operand::Reg(operand)) => operand.reg != Reg::None,
         (Kind::Any, _)
