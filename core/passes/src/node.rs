@@ -124,6 +124,13 @@ pub(crate) trait Matchers {
         self.function().operands(node.inst).last()?.as_imm()?.try_into().ok()
     }
 
+    fn mask(&self, shuffle: &Node) -> Option<&[i32]> {
+        match self.function().operands(shuffle.inst)[3] {
+            Operand::ShuffleMask(mask) => Some(self.function().mask(mask)),
+            _ => None,
+        }
+    }
+
     /// The memory operand of a load or store, and the type that it moves.
     fn access(&self, node: &Node) -> Option<(MemOperand, Ty)> {
         let mem = *self.function().mem_operands(node.inst).first()?;

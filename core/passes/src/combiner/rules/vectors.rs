@@ -23,12 +23,12 @@ pub(super) const RULES: &[Rule] = &[
     }),
     // No lane is chosen.
     Rule::new("shuffle-undef-mask", &[Shuffle], |c, root| {
-        require(mask(c, root)?.iter().all(|&index| index < 0))?;
+        require(c.mask(root)?.iter().all(|&index| index < 0))?;
         c.rewrite(root, Undef, &[])
     }),
     // A mask that takes whole sources in order only lays them side by side.
     Rule::new("shuffle-to-concat", &[Shuffle], |c, root| {
-        let (ty, mask) = (c.ty(root.a), mask(c, root)?);
+        let (ty, mask) = (c.ty(root.a), c.mask(root)?);
         let len = ty.lanes() as usize;
         require(mask.len() % len == 0 && (mask.len() > len || len == 1))?;
         let chunks: Lanes<_> =
@@ -85,11 +85,6 @@ pub(super) const RULES: &[Rule] = &[
         c.replace(root, lane)
     }),
 ];
-
-fn mask<'a>(c: &'a Combiner<'_, '_>, shuffle: &Node) -> Option<&'a [i32]> {
-    let Operand::ShuffleMask(mask) = c.f.operands(shuffle.inst)[3] else { return None };
-    Some(c.f.mask(mask))
-}
 
 /// Which source a piece of a mask takes whole: 0, 1, or 2 if it chooses no lane at all.
 fn source_of(c: &Combiner<'_, '_>, chunk: &[i32]) -> Option<usize> {

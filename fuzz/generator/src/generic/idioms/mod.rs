@@ -67,7 +67,7 @@ impl Builder<'_> {
     pub fn idiom(&mut self) {
         // Flags matter most where several instructions of one idiom have them.
         let usual_odds = self.swarm.flag_odds;
-        if self.source.one_in(6) {
+        if self.source.one_in(4) {
             self.swarm.flag_odds = 2;
         }
         match self.source.below(64) {
