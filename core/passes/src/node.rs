@@ -124,7 +124,7 @@ pub(crate) trait Matchers {
         self.function().operands(node.inst).last()?.as_imm()?.try_into().ok()
     }
 
-    fn mask(&self, shuffle: &Node) -> Option<&[i32]> {
+    fn shuffle_mask(&self, shuffle: &Node) -> Option<&[i32]> {
         match self.function().operands(shuffle.inst)[3] {
             Operand::ShuffleMask(mask) => Some(self.function().mask(mask)),
             _ => None,

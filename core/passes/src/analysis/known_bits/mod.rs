@@ -94,7 +94,7 @@ impl<'a> Query<'a> {
                 x.common(y).with_zeros(KnownBits::at_most(x.max().min(y.max()), width).zero)
             }
             // A lane that the mask leaves out may be undefined rather than poison.
-            Shuffle if function.mask(node)?.contains(&-1) => return None,
+            Shuffle if function.shuffle_mask(node)?.contains(&-1) => return None,
             UMax | SMin | SMax | InsertLane | Shuffle => self.bits(a).common(self.bits(b)),
             Select => self.bits(b).common(self.bits(c)),
             Phi | BuildVector | BuildVectorTrunc | Concat => self.common_to_inputs(node)?,

@@ -23,12 +23,12 @@ pub(super) const RULES: &[Rule] = &[
     }),
     // No lane is chosen.
     Rule::new("shuffle-undef-mask", &[Shuffle], |c, root| {
-        require(c.mask(root)?.iter().all(|&index| index < 0))?;
+        require(c.shuffle_mask(root)?.iter().all(|&index| index < 0))?;
         c.rewrite(root, Undef, &[])
     }),
     // A mask that takes whole sources in order only lays them side by side.
     Rule::new("shuffle-to-concat", &[Shuffle], |c, root| {
-        let (ty, mask) = (c.ty(root.a), c.mask(root)?);
+        let (ty, mask) = (c.ty(root.a), c.shuffle_mask(root)?);
         let len = ty.lanes() as usize;
         require(mask.len() % len == 0 && (mask.len() > len || len == 1))?;
         let chunks: Lanes<_> =
