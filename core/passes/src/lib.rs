@@ -11,7 +11,7 @@ mod stackifier;
 
 pub use catalogue::{FaultId, FaultInfo, RuleId};
 use mirdiff_mir::{Function, Target, named_enum};
-pub use options::Options;
+pub use options::{Around, Mode, Options, Pressure, Remat, Rounds, Subranges};
 pub use run::{Run, Settings};
 
 named_enum! {
