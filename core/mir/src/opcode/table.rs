@@ -38,14 +38,16 @@ macro_rules! opcodes {
 
             #[inline]
             pub fn desc(self) -> &'static Desc {
+                // A table: a `match` over every opcode compiles to an indirect jump.
+                static SHARED: [Desc; Opcode::SHARED.len()] = [
+                    $($desc,)*
+                    $(Shape::$shape.desc($name)$(.allows(InstFlags::$flags))?$(.$property())*,)*
+                ];
                 match self {
-                    $(Self::$pseudo => const { &$desc },)*
-                    $(Self::$generic => const {
-                        &Shape::$shape.desc($name)$(.allows(InstFlags::$flags))?$(.$property())*
-                    },)*
                     Self::X86(opcode) => opcode.desc(),
                     Self::Wasm(opcode) => opcode.desc(),
                     Self::AArch64(opcode) => opcode.desc(),
+                    shared => &SHARED[shared.shared_index().expect("the others are above")],
                 }
             }
         }
