@@ -21,8 +21,10 @@ impl Dialect {
                 16
             }
             ConstantPool | FoldBarrier | SCmp | UCmp | FExp10 | FTan | FAsin | FAcos | FAtan
-            | FSinh | FCosh | FTanh | FLdexp | LlRint | ExtractSubvector | InsertSubvector
-            | Compress | ReduceFMinimum | ReduceFMaximum | Prefetch | Trap => 19,
+            | FSinh | FCosh | FTanh | FLdexp | LlRint | Compress | ReduceFMinimum
+            | ReduceFMaximum | Prefetch | Trap => 19,
+            // 19 has these, but its verifier wants the piece to have the type of the whole.
+            ExtractSubvector | InsertSubvector => 22,
             AbdS | AbdU | SAvgFloor | UAvgFloor | SAvgCeil | UAvgCeil | TruncSSatS | TruncSSatU
             | TruncUSatU | FAtan2 | FMinimumNum | FMaximumNum | FpToSiSat | FpToUiSat
             | AtomicUSubCond | AtomicUSubSat | AtomicFMaximum | AtomicFMinimum => 22,
@@ -35,7 +37,7 @@ impl Dialect {
     pub fn flags(self, opcode: Opcode) -> InstFlags {
         let known = match (self.release, opcode) {
             (22.., _) => InstFlags::all(),
-            (19.., _) => !(InstFlags::SAMESIGN | InstFlags::INBOUNDS),
+            (19.., _) => !(InstFlags::SAMESIGN | InstFlags::INBOUNDS | InstFlags::NUSW),
             (_, Opcode::Trunc | Opcode::PtrAdd) => InstFlags::empty(),
             _ => InstFlags::NO_WRAP | InstFlags::EXACT | InstFlags::FAST_MATH,
         };

@@ -1,5 +1,7 @@
 //! Extensions and truncations.
 
+use mirdiff_mir::Traits;
+
 use super::prelude::*;
 
 pub(super) const RULES: &[Rule] = &[
@@ -74,7 +76,9 @@ fn inputs_worth_extending(c: &Combiner<'_, '_>, ext: Opcode, phi: &Node) -> Opti
 fn after_def(c: &Combiner<'_, '_>, reg: VReg) -> Option<Position> {
     let def = c.f.defs(reg).next()?.inst;
     match c.f.opcode(def) {
-        Phi => Some(c.f.after_phis(c.f.block_of(def))),
+        Phi => {
+            c.following(def).find(|&inst| !c.f.opcode(inst).is(Traits::PHI)).map(Position::Before)
+        }
         op => (op == Copy || op.is_generic()).then_some(Position::After(def)),
     }
 }

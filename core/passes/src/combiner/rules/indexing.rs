@@ -9,16 +9,19 @@ use crate::combiner::legality::{has_indexed_modes, is_index_step};
 pub(super) const RULES: &[Rule] = &[
     // q = p + o, and an access at q. The access now defines q, so it must precede the other uses.
     Rule::late("pre-index", ACCESSES, |c, root| {
+        require(has_indexed_modes(c.f.target()))?;
         let add = c.def_of(address(root), &[PtrAdd])?;
         require(!c.has_one_use(add.dst) && (root.op != Store || root.a != add.a))?;
         fuse(c, root, &add, true)
     }),
     // An access at p, and q = p + o. The access now defines q, so it must precede every use.
     Rule::late("post-index", ACCESSES, |c, root| {
+        require(has_indexed_modes(c.f.target()))?;
         let users = c.f.real_uses(address(root)).take(WINDOW);
-        let adds =
+        let mut adds =
             users.filter(|at| c.f.opcode(at.inst) == PtrAdd).filter_map(|at| c.node(at.inst));
-        let add = adds.into_iter().find(|add| step(c, root, add).is_some())?;
+        let add = adds.find(|add| step(c, root, add).is_some())?;
+        drop(adds);
         fuse(c, root, &add, false)
     }),
 ];
@@ -29,7 +32,7 @@ fn address(access: &Node) -> VReg {
 
 /// The offset of `add`, if `access` can take over its work.
 fn step(c: &Combiner<'_, '_>, access: &Node, add: &Node) -> Option<i128> {
-    require(has_indexed_modes(c.f.target()) && c.access(access)?.0.ordering.is_none())?;
+    require(c.access(access)?.0.ordering.is_none())?;
     // A stack object's address is a constant offset already.
     require(c.def_opcode(add.a) != Some(FrameIndex) && c.f.vreg(add.dst).class.is_none())?;
     let offset = pointers::offset(c, add).filter(|&offset| is_index_step(offset))?;

@@ -65,8 +65,9 @@ pub(super) const RULES: &[Rule] = &[
     }),
     // A vector that is only taken apart again need not be built.
     Rule::new("extract-all-of-build", &[BuildVector], |c, root| {
-        let users = c.f.real_uses(root.dst).map(|at| {
-            let extract = c.node(at.inst).filter(|user| user.op == ExtractLane)?;
+        let users = c.f.real_uses(root.dst).enumerate().map(|(count, at)| {
+            require(count < WINDOW && c.f.opcode(at.inst) == ExtractLane)?;
+            let extract = c.node(at.inst)?;
             Some((lane_index(c, &extract)?, extract.dst))
         });
         let extracts: Lanes<_> = users.collect::<Option<_>>()?;
