@@ -9,6 +9,7 @@ mod generic;
 mod inputs;
 mod numbers;
 mod source;
+mod wasm;
 mod world;
 
 use arbitrary::Unstructured;
@@ -58,6 +59,7 @@ impl Profile {
         let options = Options::default();
         let function = match self.pass {
             Pass::Combiner => generic::generate(self, source),
+            _ if self.target == Target::Wasm32 => wasm::generate(self, source),
             Pass::Coalescer | Pass::Splitter | Pass::Stackifier => generic::generate(self, source),
         };
         Case { function, options, input_seed }
