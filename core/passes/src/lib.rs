@@ -3,10 +3,13 @@
 pub mod analysis;
 mod bits;
 mod catalogue;
+mod coalescer;
 mod combiner;
+mod machine;
 mod node;
 mod options;
 mod run;
+mod splitter;
 mod stackifier;
 
 pub use catalogue::{FaultId, FaultInfo, RuleId};
@@ -45,19 +48,10 @@ struct Definition {
 
 impl Pass {
     fn definition(self) -> &'static Definition {
-        const PENDING: Definition = Definition {
-            targets: &[],
-            rules: || &[],
-            faults: &[],
-            run: |_, _| Err(PassError::Unsuitable("this pass is not built yet")),
-        };
         match self {
             Self::Combiner => &combiner::DEFINITION,
-
-            Self::Coalescer => &PENDING,
-
-            Self::Splitter => &PENDING,
-
+            Self::Coalescer => &coalescer::DEFINITION,
+            Self::Splitter => &splitter::DEFINITION,
             Self::Stackifier => &stackifier::DEFINITION,
         }
     }

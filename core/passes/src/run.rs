@@ -63,6 +63,11 @@ impl<'a> Run<'a> {
     }
 
     #[inline]
+    pub fn count_if(&mut self, applies: bool, rule: impl Into<RuleId>) {
+        self.fired[rule.into().index()] += u32::from(applies);
+    }
+
+    #[inline]
     pub fn planted(&self, fault: impl Into<FaultId>) -> bool {
         self.settings.fault == Some(fault.into())
     }

@@ -31,6 +31,11 @@ impl LiveIntervals {
         self.ranges[reg.index()].get_or_init(|| self.compute(function, reg))
     }
 
+    /// The number of values that the range of `reg` has had, or zero if it is not computed.
+    pub fn known_size(&self, reg: VReg) -> usize {
+        self.ranges[reg.index()].get().map_or(0, LiveRange::value_capacity)
+    }
+
     /// Removes the range of `reg`, to be edited and put back with [`Self::set`].
     pub fn take(&mut self, function: &Function, reg: VReg) -> LiveRange {
         self.ranges[reg.index()].take().unwrap_or_else(|| self.compute(function, reg))

@@ -111,10 +111,25 @@ impl LiveRange {
         self.values[value.index()].def
     }
 
-    /// Every value that has not been fused into another.
+    /// Every value, in the layout order of the defs.
     pub fn values(&self) -> impl Iterator<Item = Value> + '_ {
-        let all = (0..self.values.len()).map(Value::new);
-        all.filter(|&value| self.values[value.index()].leader.get() == value)
+        self.segments().filter_map(|Segment { start, end, value }| {
+            (start..end).contains(&self.def(value).slot).then_some(value)
+        })
+    }
+
+    /// The values that start in `span`, in layout order.
+    pub fn starting_in(&self, span: Range<Slot>) -> impl Iterator<Item = Value> + '_ {
+        self.overlapping(span.clone()).filter_map(move |Segment { start, end, value }| {
+            let slot = self.def(value).slot;
+            (span.contains(&slot) && (start..end).contains(&slot)).then_some(value)
+        })
+    }
+
+    /// The last segment that starts before `slot`.
+    pub fn segment_before(&self, slot: Slot) -> Option<Segment> {
+        let count = self.segments.partition_point(|segment| segment.start < slot);
+        self.segments[..count].last().map(|&segment| self.resolved(segment))
     }
 
     /// An upper bound on value numbers, for sizing tables.
@@ -126,6 +141,17 @@ impl LiveRange {
         let value = Value::new(self.values.len());
         self.values.push(ValueNode { def, leader: Cell::new(value) });
         value
+    }
+
+    /// Adds the values of `other`, and returns the function from their old numbers to the new.
+    pub fn add_values_of(&mut self, other: &Self) -> impl Fn(Value) -> Value + use<> {
+        let offset = self.values.len();
+        let renumber = move |value: Value| Value::new(value.index() + offset);
+        self.values.extend(other.values.iter().map(|node| ValueNode {
+            def: node.def,
+            leader: Cell::new(renumber(node.leader.get())),
+        }));
+        renumber
     }
 
     /// Makes `value` another name for `into`, whose def stands for both.
@@ -183,6 +209,24 @@ impl LiveRange {
             }
             start = next.map_or(segment.end, |next| next.end);
             index += 1;
+        }
+    }
+
+    /// [`Self::cover`] for many segments in layout order, in one sweep.
+    pub fn cover_all(&mut self, segments: impl Iterator<Item = Segment>) {
+        let mut old = std::mem::take(&mut self.segments).into_iter().peekable();
+        for segment in segments {
+            self.segments.extend(std::iter::from_fn(|| old.next_if(|old| old.start < segment.end)));
+            self.cover(segment);
+        }
+        self.segments.extend(old);
+    }
+
+    /// Forgets the unread value that the instruction at `slot` defines.
+    pub fn remove_dead_def(&mut self, slot: Slot) {
+        let index = self.first_ending_after(slot.write());
+        if self.segments.get(index).is_some_and(|segment| segment.end == slot.dead()) {
+            self.segments.remove(index);
         }
     }
 

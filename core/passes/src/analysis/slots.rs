@@ -67,6 +67,8 @@ pub struct Slots {
     block_starts: Vec<Slot>,
     /// The distance between neighbours in a fresh numbering: a power of two.
     spacing: u64,
+    /// The least distance between neighbours so far.
+    narrowest: u64,
 }
 
 impl Slots {
@@ -85,7 +87,7 @@ impl Slots {
             function.insts(block).for_each(|inst| insts[inst] = next());
         }
         block_starts.push(next());
-        Self { insts, block_starts, spacing }
+        Self { insts, block_starts, spacing, narrowest: spacing }
     }
 
     /// The entry slot of `inst`. A removed instruction keeps its last one.
@@ -124,7 +126,13 @@ impl Slots {
         };
         let slot =
             Some(Slot(number).entry()).filter(|slot| slot.0 > low + 4 && slot.0 + 4 < high)?;
+        self.narrowest = self.narrowest.min(slot.0 - low).min(high - slot.0);
         self.insts[inst] = slot;
         Some(slot)
+    }
+
+    /// Whether [`Self::place`] is sure to find room for `count` instructions between any two.
+    pub fn has_room_for(&self, count: u32) -> bool {
+        self.narrowest.min(self.spacing >> 20) >> count >= 16
     }
 }
