@@ -5,12 +5,14 @@
 
 pub mod convention;
 mod dialect;
+mod flow;
 mod generic;
 mod inputs;
 mod numbers;
 mod source;
 mod wasm;
 mod world;
+mod x86;
 
 use arbitrary::Unstructured;
 pub use dialect::Dialect;
@@ -56,22 +58,31 @@ impl Profile {
     pub fn generate(self, bytes: Unstructured<'_>) -> Case {
         let mut source = Source::new(bytes);
         let input_seed = source.bits(16) as u64;
-        let options = Options::default();
+        let options = Options::draw(self.pass, |limit| source.below(limit));
         let function = match self.pass {
             Pass::Combiner => generic::generate(self, source),
             _ if self.target == Target::Wasm32 => wasm::generate(self, source),
-            Pass::Coalescer | Pass::Splitter | Pass::Stackifier => generic::generate(self, source),
+            _ => x86::generate(self, source, false),
         };
         Case { function, options, input_seed }
     }
 
     /// Case number `index` of the endless series that `seed` names.
     pub fn case(self, seed: u64, index: u64) -> Case {
+        self.generate(Unstructured::new(&Self::bytes(seed, index)))
+    }
+
+    /// As [`Self::case`], for x86-64 code that a processor must run to the interpreter's result.
+    pub fn native_function(self, seed: u64, index: u64) -> Function {
+        x86::generate(self, Source::new(Unstructured::new(&Self::bytes(seed, index))), true)
+    }
+
+    fn bytes(seed: u64, index: u64) -> [u8; Self::BYTES] {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(
             Xoshiro256PlusPlus::seed_from_u64(seed).next_u64() ^ index,
         );
         let mut bytes = [0; Self::BYTES];
         rng.fill_bytes(&mut bytes);
-        self.generate(Unstructured::new(&bytes))
+        bytes
     }
 }

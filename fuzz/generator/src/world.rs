@@ -14,6 +14,8 @@ pub(crate) struct World {
     pub table: Symbol,
     /// One for each kind of promise. The first promises nothing.
     pub callees: [Symbol; 5],
+    /// The text of inline asm.
+    pub asm: Symbol,
 }
 
 impl World {
@@ -25,6 +27,11 @@ impl World {
         // One for each thread, or all would contend for the context's reference count.
         thread_local!(static WORLDS: Vec<World> = Target::ALL.iter().map(|&target| World::new(target)).collect());
         WORLDS.with(|worlds| worlds[target as usize].clone())
+    }
+
+    /// The callee that touches no memory and always returns.
+    pub fn pure_callee(&self) -> Symbol {
+        self.callees[3]
     }
 
     fn new(target: Target) -> Self {
@@ -49,6 +56,7 @@ impl World {
             context
                 .declare(name, SymbolKind::Function(Callee { memory, no_unwind, no_return: false }))
         });
-        Self { context: Arc::new(context), out, buffers, table, callees }
+        let asm = context.declare("&nop", SymbolKind::External);
+        Self { context: Arc::new(context), out, buffers, table, asm, callees }
     }
 }

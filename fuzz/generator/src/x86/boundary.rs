@@ -1,0 +1,123 @@
+//! Arguments, calls and returns.
+
+use mirdiff_mir::target::x86::{CSR_64, Opcode, RAX, RDX, RSP, SSP, XMM0};
+use mirdiff_mir::{Operand, OperandKind, PhysReg, Symbol};
+use smallvec::SmallVec;
+
+use super::Builder;
+use super::memory::symbol_address;
+use super::variables::{def, read_back};
+use crate::source::Choose;
+
+type Operands = SmallVec<[Operand; 16]>;
+
+/// Without this, LLVM refuses call frames in code that is not in SSA form.
+const MAKES_CALLS: &str = "frameInfo:\n  adjustsStack: true\n  hasCalls: true\n";
+
+impl Builder<'_> {
+    pub fn take_arguments(&mut self) {
+        let [general, vector] = &self.registers.arguments;
+        let count = self.source.range(2, 3) as usize;
+        let mut arguments: SmallVec<[PhysReg; 6]> = general[..count].into();
+        for reg in &mut arguments[1..] {
+            *reg = self
+                .registers
+                .part(*reg, 0, self.source.pick(&self.swarm.widths))
+                .expect("a register");
+        }
+        arguments.extend_from_slice(&vector[..if self.swarm.has_vectors { 2 } else { 0 }]);
+        self.function.block_mut(self.block).live_ins.extend_from_slice(&arguments);
+        // Results go to new variables, or one argument would overwrite another.
+        let settings = (self.swarm.reuse, self.swarm.parts);
+        (self.swarm.reuse, self.swarm.parts) = (0, 0);
+        arguments.into_iter().for_each(|reg| self.take(reg, true));
+        (self.swarm.reuse, self.swarm.parts) = settings;
+        self.pool.iter_mut().for_each(|argument| argument.is_unseen = false);
+        if self.source.one_in(4) {
+            self.add_pointer();
+        }
+    }
+
+    /// One of `opcodes`, which reach a callee directly, through a register and through memory.
+    fn reach(&mut self, callee: Symbol, opcodes: [Opcode; 3]) -> (Opcode, Operands) {
+        let opcode = opcodes[self.source.pick(&[0, 0, 0, 0, 1, 2])];
+        let class = match opcode.desc().uses[0] {
+            OperandKind::Class(class) => class,
+            OperandKind::Address(_) => self.catalogue.general_class(64),
+            _ => return (opcode, smallvec::smallvec![Operand::symbol(callee)]),
+        };
+        let pointer = self.address_in_register(symbol_address(callee, 0), class);
+        if opcode == opcodes[1] {
+            return (opcode, smallvec::smallvec![Operand::read(pointer)]);
+        }
+        (opcode, self.parked(read_back(def(pointer), true)).into_iter().collect())
+    }
+
+    fn pass_arguments(&mut self, operands: &mut Operands) {
+        let [general, vector] = &self.registers.arguments;
+        let count = self.source.range(0, 3) as usize;
+        let vectors = usize::from(self.swarm.has_vectors && self.source.one_in(2));
+        for &root in general[..count].iter().chain(&vector[..vectors]) {
+            operands.push(Operand::implicit_read(self.fill(root)));
+        }
+    }
+
+    pub fn call(&mut self) {
+        if self.function.other_entries.is_empty() {
+            self.function.other_entries.push(MAKES_CALLS.to_owned());
+        }
+        let callee = if self.swarm.is_native {
+            self.world.pure_callee()
+        } else {
+            self.source.pick(&self.world.callees)
+        };
+        let (opcode, mut operands) = self.reach(callee, self.catalogue.calls);
+        operands.push(Operand::RegMask(CSR_64));
+        self.emit(Opcode::CALL_FRAME_SETUP, &[Operand::Imm(0); 3]);
+        self.pass_arguments(&mut operands);
+        let bits = self.source.pick(&self.swarm.widths);
+        let result = if self.swarm.has_vectors && self.source.one_in(3) {
+            XMM0
+        } else {
+            self.registers.part(RAX, 0, bits).expect("a register")
+        };
+        operands.extend([RSP, SSP, result].map(Operand::implicit_def));
+        self.emit(opcode, &operands);
+        self.emit(Opcode::CALL_FRAME_DESTROY, &[Operand::Imm(0); 2]);
+        self.flags = None;
+        // No real callee returns what the interpreter's stub does.
+        if !self.swarm.is_native {
+            self.take(result, false);
+        }
+    }
+
+    /// Ends the function on this path, and shows what is left of its variables.
+    pub fn leave(&mut self) {
+        let way = if self.swarm.is_native { 0 } else { self.source.below(32) };
+        let (opcode, mut operands) = match way {
+            31 if self.function.next_block(self.block).is_some() => {
+                self.emit(self.catalogue.trap, &[]);
+                return;
+            }
+            28.. => self.reach(self.world.callees[0], self.catalogue.tail_calls),
+            _ => (Opcode::RET, Operands::new()),
+        };
+        // The last variable is likely to be returned, and need not be stored as well.
+        for variable in self.pool.clone().into_iter().rev().skip(usize::from(self.source.one_in(2)))
+        {
+            self.retire(variable, self.swarm.pressure);
+        }
+        operands.push(Operand::Imm(0));
+        if opcode == Opcode::RET {
+            for (root, is_used) in
+                [(RAX, true), (RDX, self.source.one_in(4)), (XMM0, self.swarm.has_vectors)]
+            {
+                operands.extend(is_used.then(|| Operand::implicit_read(self.fill(root))));
+            }
+        } else {
+            operands.push(Operand::RegMask(CSR_64));
+            self.pass_arguments(&mut operands);
+        }
+        self.emit(opcode, &operands);
+    }
+}

@@ -1,0 +1,156 @@
+//! The opcodes and classes that the generator draws from, looked up once.
+
+use std::sync::LazyLock;
+
+use mirdiff_mir::target::x86::{Op, Opcode, Place, class};
+use mirdiff_mir::{OperandKind, RegClass, Traits};
+
+/// One opcode for each of 8, 16, 32 and 64 bits.
+#[derive(Clone, Copy)]
+pub(super) struct Sized([Opcode; 4]);
+
+impl Sized {
+    fn named(names: &str) -> Self {
+        let mut names = names.split(' ').map(Opcode::named);
+        Self([(); 4].map(|()| names.next().expect("four names")))
+    }
+
+    pub fn at(self, bits: u32) -> Opcode {
+        self.0[size_index(bits)]
+    }
+}
+
+pub(super) fn size_index(bits: u32) -> usize {
+    bits.ilog2() as usize - 3
+}
+
+pub(super) struct Catalogue {
+    /// The opcodes that compute something, grouped by operation: for general registers, then SSE.
+    pub operations: [Vec<Vec<Opcode>>; 2],
+    /// Those that LLVM can commute.
+    pub commutable: Vec<Opcode>,
+    /// Those that can be rematerialized.
+    pub constants: Vec<Opcode>,
+    /// For each width, the widest class and then some narrower ones.
+    pub general: [Vec<RegClass>; 4],
+    /// `fr32`, `fr64` and `vr128`.
+    pub vector: [RegClass; 3],
+    pub index_class: RegClass,
+    pub no_rex_bytes: RegClass,
+    pub store: Sized,
+    pub vector_store: [Opcode; 3],
+    pub literal: Sized,
+    pub and: Sized,
+    pub or: Sized,
+    pub sign_fill: [Opcode; 3],
+    pub compares: [Sized; 4],
+    pub lea: Opcode,
+    pub short_address: Opcode,
+    pub load: Opcode,
+    pub zero_extend: Opcode,
+    pub move_quad: Opcode,
+    pub decrement: Opcode,
+    /// Through a register, and through memory.
+    pub indirect_jumps: [Opcode; 2],
+    /// Direct, through a register, and through memory.
+    pub calls: [Opcode; 3],
+    pub tail_calls: [Opcode; 3],
+    pub trap: Opcode,
+    pub store_condition: Opcode,
+}
+
+impl Catalogue {
+    pub fn get() -> &'static Self {
+        static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::new);
+        &CATALOGUE
+    }
+
+    fn new() -> Self {
+        let classes = |names: &str| names.split(' ').map(class).collect();
+        let vector = ["fr32", "fr64", "vr128"].map(class);
+        let mut operations = [Vec::new(), Vec::new()];
+        let mut groups = Vec::new();
+        for opcode in Opcode::all().filter(|&opcode| computes(opcode)) {
+            let mut kinds = opcode.desc().defs.iter().chain(opcode.desc().uses);
+            let bank =
+                usize::from(kinds.any(
+                    |kind| matches!(kind, OperandKind::Class(class) if vector.contains(class)),
+                ));
+            // Moves are many, so those that extend make a group of their own.
+            let extends =
+                opcode.info().inputs.first().is_some_and(|input| input.bits < opcode.info().bits);
+            let key = (bank, opcode.info().op, opcode.info().op == Op::Move && extends);
+            let known = groups.iter().find(|&&(known, _)| known == key).map(|&(_, index)| index);
+            let index = known.unwrap_or_else(|| {
+                groups.push((key, operations[bank].len()));
+                operations[bank].push(Vec::new());
+                operations[bank].len() - 1
+            });
+            operations[bank][index].push(opcode);
+        }
+        Self {
+            operations,
+            commutable: Opcode::all().filter(|&opcode| may_commute(opcode)).collect(),
+            constants: Opcode::all()
+                .filter(|opcode| opcode.desc().traits.contains(Traits::REMATERIALIZABLE))
+                .collect(),
+            general: [
+                classes("gr8 gr8_norex gr8_abcd_l"),
+                classes("gr16 gr16_abcd gr16_norex"),
+                classes("gr32 gr32_abcd gr32_nosp gr32_norex"),
+                classes(
+                    "gr64 gr64_abcd gr64_with_sub_8bit gr64_nosp gr64_with_sub_8bit gr64_norex_nosp",
+                ),
+            ],
+            vector,
+            index_class: class("gr64_nosp"),
+            no_rex_bytes: class("gr8_norex"),
+            store: Sized::named("MOV8mr MOV16mr MOV32mr MOV64mr"),
+            vector_store: ["MOVSSmr", "MOVSDmr", "MOVUPSmr"].map(Opcode::named),
+            literal: Sized::named("MOV8ri MOV16ri MOV32ri MOV64ri32"),
+            and: Sized::named("AND8ri AND16ri AND32ri AND64ri32"),
+            or: Sized::named("OR8ri OR16ri OR32ri OR64ri32"),
+            sign_fill: ["CWD", "CDQ", "CQO"].map(Opcode::named),
+            compares: [
+                "CMP8rr CMP16rr CMP32rr CMP64rr",
+                "CMP8ri CMP16ri CMP32ri CMP64ri32",
+                "TEST8ri TEST16ri TEST32ri TEST64ri32",
+                "TEST8rr TEST16rr TEST32rr TEST64rr",
+            ]
+            .map(Sized::named),
+            lea: Opcode::named("LEA64r"),
+            short_address: Opcode::named("MOV32ri64"),
+            load: Opcode::named("MOV64rm"),
+            zero_extend: Opcode::named("MOV32rr"),
+            move_quad: Opcode::named("MOV64rr"),
+            decrement: Opcode::named("DEC32r"),
+            indirect_jumps: ["JMP64r", "JMP64m"].map(Opcode::named),
+            calls: ["CALL64pcrel32", "CALL64r", "CALL64m"].map(Opcode::named),
+            tail_calls: ["TCRETURNdi64", "TCRETURNri64", "TCRETURNmi64"].map(Opcode::named),
+            trap: Opcode::named("TRAP"),
+            store_condition: Opcode::named("SETCCm"),
+        }
+    }
+
+    /// The widest class of general registers with this many bits.
+    pub fn general_class(&self, bits: u32) -> RegClass {
+        self.general[size_index(bits)][0]
+    }
+}
+
+fn computes(opcode: Opcode) -> bool {
+    use Op::*;
+    !matches!(
+        opcode.info().op,
+        Nop | Trap | Jump | JumpIf | JumpIndirect | Call | Return | CallFrame
+    )
+}
+
+/// Whether a second register input could take the place of the tied one, with some change or none.
+fn may_commute(opcode: Opcode) -> bool {
+    use Op::*;
+    let info = opcode.info();
+    let changes = matches!(info.op, Cmov | Shld | Shrd | FloatMask | Halves | HighToLow);
+    info.desc.ties.len() == 1
+        && (info.desc.commutes.is_some() || changes && info.inputs[1].place == Place::Reg(2))
+}
