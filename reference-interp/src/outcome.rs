@@ -66,6 +66,18 @@ pub struct Chunk {
     pub after: Value,
 }
 
+impl Chunk {
+    /// The bytes from the first that changed to the last, and their address.
+    pub fn change(&self) -> Option<(u64, Value)> {
+        let (Value { bits, undef, poison }, after) = (self.before, self.after);
+        let changed = (bits ^ after.bits) | (undef ^ after.undef) | (poison ^ after.poison);
+        (changed != 0).then(|| {
+            let (offset, value) = after.bytes_around(changed);
+            (self.address + offset, value)
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EventKind {
     Call,

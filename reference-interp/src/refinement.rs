@@ -127,11 +127,10 @@ fn compare_memory(
             _ => first.before,
         };
         let (expected, actual) = (content(&mut expected), content(&mut actual));
-        // Shows the bytes from the first faulty one to the last.
         let excerpt = |faulty: u128| {
-            let (low, high) = (faulty.trailing_zeros() & !7, 128 - (faulty.leading_zeros() & !7));
-            let site = Site::Memory { address: first.address + u64::from(low / 8), call };
-            (site, expected.field(low, high - low), actual.field(low, high - low))
+            let ((offset, expected), (_, actual)) =
+                (expected.bytes_around(faulty), actual.bytes_around(faulty));
+            (Site::Memory { address: first.address + offset, call }, expected, actual)
         };
         match faulty_bits(expected, actual) {
             (0, 0) => {}

@@ -62,6 +62,12 @@ impl Value {
         self.map(|word| word >> offset & mask(bits))
     }
 
+    /// The shortest run of whole bytes that holds all of `selected`, and the index of its first.
+    pub(crate) fn bytes_around(self, selected: u128) -> (u64, Self) {
+        let (low, high) = (selected.trailing_zeros() & !7, 128 - (selected.leading_zeros() & !7));
+        ((low / 8).into(), self.field(low, high - low))
+    }
+
     /// This value, with the bits in `selected` taken from `other`.
     #[inline]
     pub(crate) fn blend(self, selected: u128, other: Self) -> Self {

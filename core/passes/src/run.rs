@@ -37,6 +37,10 @@ impl<'a> Run<'a> {
         &self.steps
     }
 
+    pub fn into_steps(self) -> Vec<RuleId> {
+        self.steps
+    }
+
     /// How often each rule applied, indexed by [`RuleId`].
     pub fn fired(&self) -> &[u32] {
         &self.fired

@@ -8,6 +8,7 @@ mod dialect;
 mod flow;
 mod generic;
 mod inputs;
+mod named_input;
 mod numbers;
 mod source;
 mod wasm;
@@ -19,6 +20,7 @@ pub use dialect::Dialect;
 pub use inputs::InputChooser;
 use mirdiff_mir::{Function, Target};
 use mirdiff_passes::{Options, Pass};
+pub use named_input::NamedInput;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 use source::{Choose, Source};
@@ -38,12 +40,14 @@ pub struct Case {
     pub options: Options,
     /// Seeds the choice of inputs.
     pub input_seed: u64,
+    /// An input to try before all others, such as one that has failed before.
+    pub first_input: Option<NamedInput>,
 }
 
 impl Case {
     /// A function as it is, with default options.
     pub fn new(function: Function) -> Self {
-        Self { function, options: Options::default(), input_seed: 0 }
+        Self { function, options: Options::default(), input_seed: 0, first_input: None }
     }
 }
 
@@ -64,7 +68,7 @@ impl Profile {
             _ if self.target == Target::Wasm32 => wasm::generate(self, source),
             _ => x86::generate(self, source, false),
         };
-        Case { function, options, input_seed }
+        Case { function, options, input_seed, first_input: None }
     }
 
     /// Case number `index` of the endless series that `seed` names.

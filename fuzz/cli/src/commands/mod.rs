@@ -1,0 +1,10 @@
+//! One module for each command. The doc comments on their options are the `--help` text.
+
+pub mod check;
+pub mod fuzz;
+pub mod generate;
+pub mod list;
+pub mod opt;
+pub mod reduce;
+pub mod repro;
+pub mod run;

@@ -1,0 +1,53 @@
+//! Standard output and standard error. Unlike `println!`, these don't panic on a closed pipe.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+/// Prints to standard output, without a newline.
+pub fn print(text: impl Display) {
+    match io::stdout().lock().write_all(text.to_string().as_bytes()) {
+        // Whoever was reading has seen enough, so wind up as on Ctrl-C.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            mirdiff_harness::interrupt::request()
+        }
+        Err(error) => {
+            note(format_args!("{text}\nerror: cannot write to standard output: {error}"));
+            std::process::exit(2);
+        }
+        Ok(()) => {}
+    }
+}
+
+/// Prints a line to standard error.
+pub fn note(text: impl Display) {
+    let _ = writeln!(io::stderr(), "mirdiff: {text}");
+}
+
+/// Where text for people goes: standard output, unless that is taken by JSON.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Format {
+    /// Print one JSON value, and nothing else, on standard output
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Format {
+    /// Prints a line for people.
+    pub fn say(self, text: impl Display) {
+        if self.json {
+            let _ = writeln!(io::stderr(), "{text}");
+        } else {
+            print(format_args!("{text}\n"));
+        }
+    }
+
+    /// Prints `value` if JSON was asked for.
+    pub fn emit(self, value: &impl serde::Serialize) {
+        if self.json {
+            print(format_args!(
+                "{}\n",
+                serde_json::to_string_pretty(value).expect("all keys are strings")
+            ));
+        }
+    }
+}

@@ -1,0 +1,5 @@
+#![no_main]
+
+use mirdiff_harness::{Pass, fuzz_built_in};
+
+fuzz_built_in!(Pass::Splitter, corpus: concat!(env!("CARGO_MANIFEST_DIR"), "/../corpus"));

@@ -1,0 +1,239 @@
+//! One thread of a campaign.
+
+use std::sync::{MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::turns::Turn;
+use super::{Budget, Lane, Report, Shared, Summary};
+use crate::checker::Stride;
+use crate::{Checker, Effort, Error, Kind, Result, Suspect, Triage, Verdict, repro_command};
+
+/// How long after the end of a timed run the findings in hand may still be reduced.
+const GRACE: Duration = Duration::from_secs(10);
+/// The least number of cases in a unit: enough that workers seldom meet at a lock.
+const UNIT_CASES: usize = 256;
+
+pub(super) struct Worker<'a> {
+    shared: &'a Shared<'a>,
+    /// One for each lane.
+    checkers: Vec<Checker<'a>>,
+    deadline: Option<Instant>,
+    /// How many suspects this worker could have passed over.
+    sampled: u64,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(shared: &'a Shared<'a>) -> Self {
+        let checker = |lane: &'a Lane| {
+            // A subject that takes batches is slow, so more inputs cost next to nothing.
+            let more = if lane.subject.batch_size() > 1 { 2 } else { 1 };
+            Checker::new(
+                &*lane.subject,
+                Effort { compared: more * Effort::FUZZ.compared, ..Effort::FUZZ },
+            )
+        };
+        let deadline = match shared.campaign.budget {
+            Budget::Time(time) => shared.start.checked_add(time),
+            Budget::Cases(_) => None,
+        };
+        Self {
+            shared,
+            checkers: shared.campaign.lanes.iter().map(checker).collect(),
+            deadline,
+            sampled: 0,
+        }
+    }
+
+    fn summary(&self) -> MutexGuard<'a, Summary> {
+        self.shared.summary.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn is_past(&self, extra: Duration) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline + extra)
+    }
+
+    fn has_failed(&self) -> bool {
+        let summary = self.summary();
+        summary.error.is_some()
+            || self.shared.campaign.fail_fast
+                && summary.reports.iter().any(|report| !report.is_known)
+    }
+
+    pub fn work(mut self) {
+        let lanes = self.shared.campaign.lanes.len();
+        let mut finished_lanes = vec![false; lanes];
+        while finished_lanes.contains(&false) && !self.is_past(Duration::ZERO) && !self.has_failed()
+        {
+            let turn = self.shared.turns.take();
+            let index = (turn.unit % lanes as u64) as usize;
+            let numbers = self.case_numbers(index, turn.unit / lanes as u64);
+            finished_lanes[index] |= numbers.is_empty();
+            if let Err(error) = self.unit(index, &numbers, turn) {
+                self.summary().error.get_or_insert(error);
+            }
+        }
+    }
+
+    /// The numbers of the cases in a lane's `nth` unit.
+    fn case_numbers(&self, lane: usize, nth: u64) -> Vec<u64> {
+        let campaign = self.shared.campaign;
+        let (lanes, shard) = (campaign.lanes.len() as u64, campaign.shard);
+        let size = campaign.lanes[lane].subject.batch_size().max(UNIT_CASES) as u64;
+        let total = if let Budget::Cases(total) = campaign.budget { total } else { u64::MAX };
+        let numbers = (nth * size..(nth + 1) * size)
+            .map(|own| (own * shard.count + shard.index) * lanes + lane as u64);
+        numbers.take_while(|&number| number < total).collect()
+    }
+
+    fn unit(&mut self, index: usize, numbers: &[u64], turn: Turn<'_>) -> Result<()> {
+        let lane = &self.shared.campaign.lanes[index];
+        let mut suspects = Vec::new();
+        let checked = self.check(index, numbers, turn.unit, &mut suspects);
+        let (tally, seen_after) = (self.checkers[index].take_tally(), self.shared.start.elapsed());
+        {
+            let mut summary = self.summary();
+            summary.tally += &tally;
+            self.shared.observer.progress(&summary.tally, summary.reports.len());
+        }
+        checked?;
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        let mut triage = Triage::new(&*lane.subject);
+        triage.deadline = self.deadline.map(|deadline| deadline + GRACE);
+        let mut claimed = Vec::new();
+        let sorted = self.claim_new_causes(lane, suspects, &mut triage, turn, &mut claimed);
+        for (suspect, is_first) in claimed {
+            if is_first || self.is_worth_reducing(lane, suspect.mismatch.kind) {
+                self.report(lane, suspect, seen_after, &mut triage);
+            }
+        }
+        sorted
+    }
+
+    fn check(
+        &mut self,
+        index: usize,
+        numbers: &[u64],
+        unit: u64,
+        suspects: &mut Vec<Suspect>,
+    ) -> Result<()> {
+        let (shared, lane) = (self.shared, &self.shared.campaign.lanes[index]);
+        // A rule that often crashes or hangs would eat a timed run, so most units do without it.
+        let avoids = self.deadline.is_some()
+            && !(unit / shared.campaign.lanes.len() as u64).is_multiple_of(16);
+        let outright = [Kind::InvalidOutput, Kind::Crash, Kind::Hang]
+            .into_iter()
+            .filter(|_| avoids && lane.subject.batch_size() > 1);
+        let without: Vec<_> = outright.flat_map(|kind| shared.causes.rules(lane, kind)).collect();
+        let profile = lane.profile();
+        for numbers in numbers.chunks(lane.subject.batch_size()) {
+            let cases: Vec<_> =
+                numbers.iter().map(|&number| profile.case(shared.campaign.seed, number)).collect();
+            let (mut rest, mut stride) = (&cases.iter().collect::<Vec<_>>()[..], Stride::new());
+            while !rest.is_empty() && (rest.len() == cases.len() || !self.is_past(Duration::ZERO)) {
+                let verdicts = self.checkers[index].check_some(stride.take(rest), &without)?;
+                stride.adapt(verdicts.len());
+                for verdict in verdicts {
+                    match verdict {
+                        Verdict::Agrees { .. } => {}
+                        Verdict::Differs(mismatch) => {
+                            suspects.push(Suspect::new(rest[0].clone(), *mismatch))
+                        }
+                        skipped => shared.observer.skipped(
+                            &skipped,
+                            lane,
+                            numbers[cases.len() - rest.len()],
+                        ),
+                    }
+                    rest = &rest[1..];
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Blames the suspects that no claimed rule explains. Each goes to `claimed`, with whether it
+    /// is the first that looks as it does.
+    fn claim_new_causes(
+        &self,
+        lane: &Lane,
+        suspects: Vec<Suspect>,
+        triage: &mut Triage<'_>,
+        turn: Turn<'_>,
+        claimed: &mut Vec<(Suspect, bool)>,
+    ) -> Result<()> {
+        let causes = &self.shared.causes;
+        for &kind in Kind::ALL {
+            let mut left: Vec<_> =
+                suspects.iter().filter(|suspect| suspect.mismatch.kind == kind).collect();
+            let mut rules_tried = 0;
+            while !left.is_empty() && (claimed.is_empty() || !self.is_past(GRACE / 2)) {
+                let rules = causes.rules(lane, kind);
+                if rules.len() > rules_tried {
+                    rules_tried = rules.len();
+                    let mut explained = triage.explained(&rules, kind, &left)?.into_iter();
+                    left.retain(|_| explained.next() == Some(false));
+                    continue;
+                }
+                // A timed run needn't repeat exactly, so it doesn't wait.
+                if self.deadline.is_none() {
+                    turn.wait();
+                    if causes.rules(lane, kind).len() > rules_tried {
+                        continue;
+                    }
+                }
+                let mut suspect = left.remove(0).clone();
+                let blamed = triage.blame(&mut suspect);
+                let is_first = causes.claim(lane, &suspect) == 0;
+                // Without a rule or a message, only reduction can tell causes apart.
+                if is_first || suspect.rule.is_none() && suspect.mismatch.cause.is_empty() {
+                    claimed.push((suspect, is_first));
+                }
+                blamed?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_worth_reducing(&mut self, lane: &Lane, kind: Kind) -> bool {
+        self.sampled += 1;
+        let is_due = self.deadline.is_none()
+            || self.sampled.is_multiple_of(self.shared.causes.sampling(lane, kind));
+        is_due
+            && !self.is_past(Duration::ZERO)
+            && !self.has_failed()
+            && crate::interrupt::check().is_ok()
+    }
+
+    fn report(&self, lane: &Lane, suspect: Suspect, seen_after: Duration, triage: &mut Triage<'_>) {
+        let Shared { campaign, causes, observer, .. } = self.shared;
+        let kind = suspect.mismatch.kind;
+        let (finding, saved) = triage.save_and_reduce(suspect, &campaign.corpus);
+        let mut summary = self.summary();
+        let saved = saved.map(|path| (path.clone(), repro_command(&*lane.subject, &path))).map_err(
+            |error: Error| {
+                let message = error.to_string();
+                summary.error.get_or_insert(error);
+                message
+            },
+        );
+        let is_known = causes.is_known(&finding.signature);
+        let report = Report { finding, saved, seen_after, is_known };
+        let same = summary
+            .reports
+            .iter_mut()
+            .find(|other| other.finding.signature == report.finding.signature);
+        causes.reduced(lane, kind, same.is_none() && !is_known);
+        match same {
+            Some(same) if report.finding.instructions() < same.finding.instructions() => {
+                *same = Report { seen_after: same.seen_after, ..report };
+            }
+            Some(_) => {}
+            None => {
+                observer.finding(&report);
+                summary.reports.push(report);
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Puts cases through a subject and the oracle, and counts what happens.
+
+use mirdiff_generator::Case;
+
+use crate::changed::is_changed;
+use crate::subject::{Output, Subject};
+use crate::{Effort, Kind, Mismatch, Oracle, Result, Tally, Verdict, interrupt};
+
+pub struct Checker<'a> {
+    pub subject: &'a dyn Subject,
+    pub oracle: Oracle,
+    tally: Tally,
+    /// Indexed like [`Subject::rules`].
+    fired: Vec<u64>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(subject: &'a dyn Subject, effort: Effort) -> Self {
+        Self {
+            subject,
+            oracle: Oracle::new(effort),
+            tally: Tally::default(),
+            fired: vec![0; subject.rules().len()],
+        }
+    }
+
+    /// The counts so far, which then start again.
+    pub fn take_tally(&mut self) -> Tally {
+        let fired = self.subject.rules().iter().zip(&mut self.fired);
+        self.tally.rules =
+            fired.map(|(&rule, count)| (rule.to_owned(), std::mem::take(count))).collect();
+        std::mem::take(&mut self.tally)
+    }
+
+    /// Checks one or more cases from the front, with the rules `without` switched off.
+    pub fn check_some(&mut self, cases: &[&Case], without: &[String]) -> Result<Vec<Verdict>> {
+        interrupt::check()?;
+        let cases = &cases[..cases.len().min(self.subject.batch_size())];
+        let outputs = self.subject.transform(cases, without, &mut self.fired)?;
+        Ok(cases.iter().zip(outputs).map(|(case, output)| self.judge(case, output)).collect())
+    }
+
+    pub fn check_all(&mut self, cases: &[&Case], without: &[String]) -> Result<Vec<Verdict>> {
+        let mut verdicts = Vec::with_capacity(cases.len());
+        let mut stride = Stride::new();
+        while verdicts.len() < cases.len() {
+            let checked = self.check_some(stride.take(&cases[verdicts.len()..]), without)?;
+            stride.adapt(checked.len());
+            verdicts.extend(checked);
+        }
+        Ok(verdicts)
+    }
+
+    pub fn check(&mut self, case: &Case) -> Result<Verdict> {
+        Ok(self.check_some(&[case], &[])?.remove(0))
+    }
+
+    /// Whether the subject gets `case` wrong in this way, with the rules `without` switched off.
+    pub fn fails(
+        &mut self,
+        case: &Case,
+        kind: Kind,
+        without: &[String],
+    ) -> Result<Option<Mismatch>> {
+        let verdict = self.check_some(&[case], without)?.remove(0);
+        Ok(verdict.into_mismatch().filter(|mismatch| mismatch.kind == kind))
+    }
+
+    fn judge(&mut self, case: &Case, output: Output) -> Verdict {
+        let verdict = self.oracle.judge_output(case, &output);
+        self.tally.count(&case.function, &verdict);
+        if let (Output::Function(after), Verdict::Agrees { .. } | Verdict::Differs(_)) =
+            (&output, &verdict)
+        {
+            self.tally.changed +=
+                u64::from(verdict.mismatch().is_some() || is_changed(&case.function, after));
+            self.tally.blocks += case.function.blocks().len() as u64;
+            self.tally.blocks_reached += self.oracle.blocks_reached() as u64;
+        }
+        verdict
+    }
+}
+
+impl Oracle {
+    fn judge_output(&mut self, case: &Case, output: &Output) -> Verdict {
+        match output {
+            Output::Function(after) => self.judge(case, after),
+            Output::Failed(mismatch) => Verdict::Differs(mismatch.clone()),
+            Output::Unsupported(cause) => Verdict::Unsupported(cause.clone()),
+            Output::Rejected(reason) => Verdict::Rejected(reason.clone()),
+        }
+    }
+}
+
+impl Tally {
+    fn count(&mut self, function: &mirdiff_mir::Function, verdict: &Verdict) {
+        self.functions += 1;
+        self.instructions += function.inst_count() as u64;
+        match verdict {
+            Verdict::Agrees { compared } => self.conclusive += u64::from(*compared > 0),
+            Verdict::Differs(_) => {
+                (self.conclusive, self.mismatches) = (self.conclusive + 1, self.mismatches + 1)
+            }
+            Verdict::Unsupported(_) => self.unsupported += 1,
+            Verdict::Rejected(_) => self.rejected += 1,
+        }
+    }
+}
+
+/// How many cases to offer a subject at once. A crash wastes the work on all that follow it in the
+/// batch, so frequent crashes call for short batches.
+pub(crate) struct Stride(usize);
+
+impl Stride {
+    pub fn new() -> Self {
+        Self(usize::MAX)
+    }
+
+    pub fn take<'a, T>(&self, items: &'a [T]) -> &'a [T] {
+        &items[..items.len().min(self.0)]
+    }
+
+    pub fn adapt(&mut self, done: usize) {
+        self.0 = 2 * done + 16;
+    }
+}

@@ -1,0 +1,31 @@
+//! Tests a [`Subject`]: generate, verify, run, transform, verify, run, compare, reduce, save.
+
+pub mod campaign;
+mod changed;
+mod checker;
+mod corpus;
+mod error;
+mod finding;
+pub mod interrupt;
+pub mod libfuzzer;
+mod mismatch;
+mod oracle;
+mod reduce;
+mod source_file;
+pub mod subject;
+mod tally;
+mod triage;
+
+pub use checker::Checker;
+pub use corpus::{Corpus, finding_files, write_atomically};
+pub use error::{Error, Result};
+pub use finding::Finding;
+pub use mirdiff_generator::{Case, Profile};
+pub use mirdiff_mir::{Function, Target};
+pub use mirdiff_passes::Pass;
+pub use mismatch::{Kind, Mismatch, Witness, describe_event, describe_halt};
+pub use oracle::{Effort, Oracle, Verdict};
+pub use source_file::SourceFile;
+pub use subject::Subject;
+pub use tally::Tally;
+pub use triage::{Suspect, Triage, repro_command};

@@ -1,0 +1,99 @@
+//! What a libFuzzer target needs: an input type, and a check that fails with a reduced finding.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use arbitrary::{Arbitrary, Unstructured};
+use mirdiff_generator::{Case, Profile};
+use mirdiff_mir::text;
+use mirdiff_passes::Pass;
+
+use crate::subject::BuiltIn;
+use crate::{Checker, Corpus, Effort, Result, Subject, Suspect, Triage};
+
+/// The case that libFuzzer's bytes stand for. The first byte chooses the target.
+pub fn case_from_bytes(pass: Pass, bytes: &[u8]) -> Case {
+    let mut bytes = Unstructured::new(bytes);
+    let target = *bytes.choose(pass.targets()).expect("every pass has a target");
+    Profile::new(pass, target).generate(bytes)
+}
+
+/// A case for `Pass::ALL[PASS]`. It shows as MIR, in `cargo fuzz fmt` and after a crash.
+pub struct Input<const PASS: usize>(pub Case);
+
+impl<'a, const PASS: usize> Arbitrary<'a> for Input<PASS> {
+    fn arbitrary(bytes: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
+        Ok(Self(case_from_bytes(Pass::ALL[PASS], bytes.bytes(bytes.len())?)))
+    }
+}
+
+impl<const PASS: usize> fmt::Debug for Input<PASS> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::print([&self.0.function.compacted()]))
+    }
+}
+
+/// Checks one case after another for one subject.
+pub struct FuzzTarget {
+    checker: Checker<'static>,
+    corpus: Corpus,
+}
+
+impl FuzzTarget {
+    /// Findings go to `MIRDIFF_CORPUS` if that is set, else to `corpus`.
+    pub fn new(subject: impl Subject + 'static, corpus: &str) -> Self {
+        let corpus =
+            std::env::var_os("MIRDIFF_CORPUS").map_or_else(|| PathBuf::from(corpus), PathBuf::from);
+        Self {
+            checker: Checker::new(Box::leak(Box::new(subject)), Effort::FUZZ),
+            corpus: Corpus::new(corpus),
+        }
+    }
+
+    /// A built-in pass, with the fault that `MIRDIFF_FAULT` names. Exits if there is no such fault.
+    pub fn built_in(pass: Pass, corpus: &str) -> Self {
+        let fault = std::env::var("MIRDIFF_FAULT").ok().filter(|fault| !fault.is_empty());
+        let subject = BuiltIn::new(pass)
+            .with_fault(fault.as_deref().unwrap_or("none"))
+            .unwrap_or_else(|error| {
+                eprintln!("mirdiff: MIRDIFF_FAULT: {error}");
+                std::process::exit(2)
+            });
+        Self::new(subject, corpus)
+    }
+
+    /// Returns a report if the subject gets the case wrong. The finding is then saved and reduced.
+    pub fn check(&mut self, case: Case) -> Result<(), String> {
+        let verdict = self.checker.check(&case).map_err(|error| error.to_string())?;
+        let Some(mismatch) = verdict.into_mismatch() else { return Ok(()) };
+        let mut triage = Triage::new(self.checker.subject);
+        let mut suspect = Suspect::new(case, mismatch);
+        triage.blame(&mut suspect).map_err(|error| error.to_string())?;
+        let (finding, saved) = triage.save_and_reduce(suspect, &self.corpus);
+        Err(match saved {
+            Ok(path) => format!(
+                "{finding}saved:    {}\nrepro:    {}",
+                path.display(),
+                crate::repro_command(self.checker.subject, &path)
+            ),
+            Err(error) => format!("{finding}not saved: {error}\n{}", finding.to_text()),
+        })
+    }
+}
+
+/// Defines the fuzz target of a built-in pass. The crate must depend on `libfuzzer-sys`.
+#[macro_export]
+macro_rules! fuzz_built_in {
+    ($pass:expr, corpus: $corpus:expr) => {
+        ::std::thread_local! {
+            static TARGET: ::std::cell::RefCell<$crate::libfuzzer::FuzzTarget> =
+                $crate::libfuzzer::FuzzTarget::built_in($pass, $corpus).into();
+        }
+        ::libfuzzer_sys::fuzz_target!(|input: $crate::libfuzzer::Input<{ $pass as usize }>| {
+            if let Err(report) = TARGET.with_borrow_mut(|target| target.check(input.0)) {
+                ::std::eprintln!("{report}");
+                ::std::process::abort();
+            }
+        });
+    };
+}

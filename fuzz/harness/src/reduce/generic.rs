@@ -1,0 +1,381 @@
+//! Edits of typed SSA code: of values, and of types.
+
+use std::cmp::Ordering;
+
+use cranelift_entity::SecondaryMap;
+use mirdiff_generator::Case;
+use mirdiff_generator::convention::Convention;
+use mirdiff_interp::{Machine, Program};
+use mirdiff_mir::{
+    AccessFlags, Function, Inst, InstFlags, Int, MemOperand, Opcode, Operand, Position, Reg, Shape,
+    Traits, Ty, VReg,
+};
+
+use super::control::clear_ending;
+
+/// A typed register, and the instruction that defines it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Def {
+    inst: Inst,
+    reg: VReg,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Edit {
+    /// Returns the value as soon as it is known. What doesn't feed it then dies.
+    ReturnValue(Def),
+    /// Returns nothing, right after this instruction.
+    ReturnAfter(Inst),
+    Substitute(Def, VReg),
+    /// Replaces one use only.
+    SubstituteAt(Inst, usize, VReg),
+    /// Replaces a value by a new argument, to which the witness gives these bits.
+    Argument(Def, u128),
+    Constant(Def, u128),
+    /// Changes every lane of one width to another.
+    Rewidth(u32, u32),
+    /// Changes every vector of so many lanes to fewer.
+    Shorten(u32, u32),
+}
+
+fn defs(function: &Function) -> impl DoubleEndedIterator<Item = Def> + '_ {
+    function.all_insts().flat_map(move |inst| {
+        let regs =
+            function.operands(inst)[..function.def_count(inst)].iter().filter_map(Operand::as_vreg);
+        regs.filter(|&reg| function.vreg(reg).ty.is_some()).map(move |reg| Def { inst, reg })
+    })
+}
+
+/// Whether the instruction reads no typed value: an argument, a constant or an address.
+fn is_leaf(function: &Function, inst: Inst) -> bool {
+    function.operands(inst)[function.def_count(inst)..]
+        .iter()
+        .all(|operand| operand.as_vreg().is_none())
+}
+
+pub(super) fn returns(function: &Function) -> impl Iterator<Item = Edit> + '_ {
+    let is_generic = defs(function).next().is_some();
+    let effects = function.all_insts().filter(move |&inst| {
+        is_generic && function.has_effects(inst) && !function.opcode(inst).is(Traits::TERMINATOR)
+    });
+    defs(function)
+        .filter(|def| !is_leaf(function, def.inst))
+        .map(Edit::ReturnValue)
+        .chain(effects.map(Edit::ReturnAfter))
+}
+
+pub(super) fn list(case: &Case) -> Vec<Edit> {
+    const NEARBY: usize = 3;
+    let function = &case.function;
+    let all: Vec<_> = defs(function).collect();
+    let seen = if all.is_empty() { SecondaryMap::new() } else { witness_values(case) };
+    let mut edits = Vec::new();
+    for (position, &def) in all.iter().enumerate().rev() {
+        let ty = function.ty(def.reg);
+        let inputs = function
+            .reg_operands(def.inst)
+            .filter(|(_, operand)| !operand.is_def())
+            .filter_map(|(_, operand)| operand.vreg());
+        let earlier = all[..position].iter().map(|def| def.reg);
+        let alike = |reg: &VReg| function.vreg(*reg).ty == Some(ty);
+        let nearby = earlier
+            .clone()
+            .rev()
+            .take(64)
+            .filter(alike)
+            .take(NEARBY)
+            .chain(earlier.take(16).filter(alike).take(NEARBY));
+        let mut substitutes: Vec<_> = inputs.filter(alike).chain(nearby).collect();
+        substitutes.sort_unstable();
+        substitutes.dedup();
+        edits.push(Edit::Argument(def, seen[def.reg].unwrap_or(0)));
+        edits.extend(substitutes.iter().map(|&reg| Edit::Substitute(def, reg)));
+        if !is_leaf(function, def.inst) || function.opcode(def.inst) == Opcode::Undef {
+            edits.extend(
+                seen[def.reg].into_iter().chain([0, 1]).map(|value| Edit::Constant(def, value)),
+            );
+        }
+        if function.real_uses(def.reg).nth(1).is_some() {
+            let uses = function.real_uses(def.reg).take(8);
+            edits.extend(uses.flat_map(|at| {
+                substitutes
+                    .iter()
+                    .take(2)
+                    .map(move |&reg| Edit::SubstituteAt(at.inst, at.index, reg))
+            }));
+        }
+    }
+
+    let mut types: Vec<_> = all.iter().map(|def| function.ty(def.reg)).collect();
+    types.sort_unstable();
+    types.dedup();
+    for ty in types.into_iter().filter(|ty| !ty.holds_pointers()) {
+        edits.extend(
+            [1, 2]
+                .into_iter()
+                .filter(|&lanes| lanes < ty.lanes())
+                .map(|lanes| Edit::Shorten(ty.lanes(), lanes)),
+        );
+        edits.extend(
+            [32, 64, 16, 8]
+                .into_iter()
+                .filter(|&bits| bits != ty.lane_bits())
+                .map(|bits| Edit::Rewidth(ty.lane_bits(), bits)),
+        );
+    }
+    edits
+}
+
+/// What each register first holds on the case's own input, if that is defined and fits.
+fn witness_values(case: &Case) -> SecondaryMap<VReg, Option<u128>> {
+    let (function, mut seen) = (&case.function, SecondaryMap::<VReg, Option<u128>>::new());
+    let (Ok(program), Some(input)) = (Program::original(function), &case.first_input) else {
+        return seen;
+    };
+    let input = input.bind(function.target(), program.params());
+    Machine::default().trace(&program, &input, 100_000, |machine, inst| {
+        for reg in
+            function.operands(inst)[..function.def_count(inst)].iter().filter_map(Operand::as_vreg)
+        {
+            if let Some(ty) = function.vreg(reg).ty.filter(|_| seen[reg].is_none()) {
+                let mut lanes = machine.lanes(&program, function, reg).into_iter().rev();
+                seen[reg] = lanes.try_fold(0_u128, |bits, lane| {
+                    Some(bits.unbounded_shl(ty.lane_bits()) | lane.defined()?)
+                });
+            }
+        }
+    });
+    seen
+}
+
+impl Edit {
+    pub fn anchor(&self) -> Option<&Inst> {
+        match self {
+            Self::ReturnValue(def)
+            | Self::Substitute(def, _)
+            | Self::Argument(def, _)
+            | Self::Constant(def, _) => Some(&def.inst),
+            Self::ReturnAfter(inst) | Self::SubstituteAt(inst, ..) => Some(inst),
+            Self::Rewidth(..) | Self::Shorten(..) => None,
+        }
+    }
+
+    pub fn apply(self, case: &mut Case) -> Option<()> {
+        let function = &mut case.function;
+        match self {
+            Self::ReturnValue(def) => return_after(function, def.inst, Some(def.reg))?,
+            Self::ReturnAfter(inst) => return_after(function, inst, None)?,
+            Self::Substitute(def, new) => function.replace_uses(def.reg, new),
+            Self::SubstituteAt(inst, index, new) => {
+                function.operands(inst).get(index)?.as_vreg()?;
+                function.edit_reg(inst, index, |operand| operand.reg = Reg::Virtual(new));
+            }
+            Self::Argument(def, bits) => {
+                let known = Program::original(function).ok()?.params().to_vec();
+                let new = new_argument(function, function.ty(def.reg))?;
+                function.replace_uses(def.reg, new);
+                let added = Program::original(function)
+                    .ok()?
+                    .params()
+                    .iter()
+                    .find(|param| !known.contains(param))?
+                    .label;
+                if let Some(input) = &mut case.first_input {
+                    input.args.push((added, bits));
+                }
+            }
+            Self::Constant(def, bits) => {
+                let (ty, at) = (function.ty(def.reg), insertion_point(function, def.inst));
+                let first = define(
+                    function,
+                    at,
+                    Opcode::Constant,
+                    ty.lane(),
+                    &[Operand::Int(Int::new(ty.lane_bits(), bits))],
+                );
+                let new = if ty.is_vector() {
+                    let at = Position::After(function.unique_def(first)?.inst);
+                    define(
+                        function,
+                        at,
+                        Opcode::BuildVector,
+                        ty,
+                        &vec![Operand::read(first); ty.lanes() as usize],
+                    )
+                } else {
+                    first
+                };
+                function.replace_uses(def.reg, new);
+            }
+            Self::Rewidth(from, to) => {
+                retype(function, |ty| {
+                    if ty.lane_bits() == from && !ty.holds_pointers() {
+                        ty.with_lane_bits(to)
+                    } else {
+                        ty
+                    }
+                })?;
+            }
+            Self::Shorten(from, to) => {
+                retype(function, |ty| if ty.lanes() == from { ty.with_lanes(to) } else { ty })?
+            }
+        }
+        Some(())
+    }
+}
+
+/// The first place after `inst` for an ordinary instruction.
+fn insertion_point(function: &Function, inst: Inst) -> Position {
+    if function.opcode(inst).is(Traits::PHI) {
+        function.after_phis(function.block_of(inst))
+    } else {
+        Position::After(inst)
+    }
+}
+
+fn define(
+    function: &mut Function,
+    at: Position,
+    opcode: Opcode,
+    ty: Ty,
+    inputs: &[Operand],
+) -> VReg {
+    let reg = function.add_vreg(ty);
+    function.insert(at, opcode, &[&[Operand::def(reg)], inputs].concat());
+    reg
+}
+
+fn new_argument(function: &mut Function, ty: Ty) -> Option<VReg> {
+    let convention = Convention::of(function.target());
+    let passing = convention.passing(ty)?;
+    let index = Some(convention.next_free(function, passing.bank))
+        .filter(|&index| index < convention.room(passing.bank))?;
+    let (inst, value) =
+        convention.take_argument(function, Position::Start(function.entry()), passing, index);
+    if passing.ty == ty {
+        return Some(value);
+    }
+    // On Wasm, nothing may come between the arguments.
+    let opening = function
+        .insts(function.entry())
+        .take_while(|&other| is_leaf(function, other) && !function.opcode(other).is_generic());
+    let at = Position::After(
+        opening.filter(|&other| !function.has_effects(other)).last().unwrap_or(inst),
+    );
+    Some(define(function, at, Opcode::Trunc, ty, &[Operand::read(value)]))
+}
+
+fn return_after(function: &mut Function, inst: Inst, value: Option<VReg>) -> Option<()> {
+    let (block, convention) = (function.block_of(inst), Convention::of(function.target()));
+    let Position::After(last) = insertion_point(function, inst) else { return None };
+    clear_ending(function, block);
+    while let Some(later) = function.next_inst(last) {
+        function.remove(later);
+    }
+    let mut values = value.into_iter().collect();
+    for value in convention.take_unreturnable(function, &mut values) {
+        let ty = function.ty(value);
+        let address = new_argument(function, function.target().pointer_ty())
+            .filter(|_| ty.bits().is_multiple_of(8))?;
+        let store =
+            function.append(block, Opcode::Store, &[Operand::read(value), Operand::read(address)]);
+        function.set_mem_operands(store, &[MemOperand::new(AccessFlags::STORE, ty, 1)]);
+    }
+    convention.leave(function, block, values);
+    Some(())
+}
+
+/// Changes types throughout, and mends the instructions that care.
+fn retype(function: &mut Function, change: impl Fn(Ty) -> Ty) -> Option<()> {
+    for reg in function.vregs() {
+        let data = function.vreg_mut(reg);
+        // A class fixes the width.
+        data.ty = data.ty.map(|ty| if data.class.is_none() { change(ty) } else { ty });
+    }
+    for inst in function.all_insts().collect::<Vec<_>>() {
+        for mem in function.mem_operands_mut(inst).iter_mut().filter(|mem| mem.ty != Some(Ty::S8)) {
+            mem.ty = mem.ty.map(&change);
+        }
+        mend(function, inst)?;
+    }
+    Some(())
+}
+
+fn mend(function: &mut Function, inst: Inst) -> Option<()> {
+    let operands = function.operands(inst).to_vec();
+    let ty = |index: usize| function.vreg(operands.get(index)?.as_vreg()?).ty;
+    let mut is_identity = false;
+    match (function.opcode(inst).desc().shape, &operands[..]) {
+        (Some(Shape::Constant), &[_, Operand::Int(value)]) => {
+            function.set_operand(
+                inst,
+                1,
+                Operand::Int(Int::new(ty(0)?.bits(), value.signed() as u128)),
+            );
+        }
+        (Some(shape @ (Shape::Extend | Shape::Truncate)), _) => {
+            match ty(0)?.lane_bits().cmp(&ty(1)?.lane_bits()) {
+                Ordering::Equal => is_identity = true,
+                order if order.is_gt() != (shape == Shape::Extend) => {
+                    function
+                        .set_opcode(inst, if order.is_gt() { Opcode::ZExt } else { Opcode::Trunc });
+                    function.set_flags(inst, InstFlags::empty());
+                }
+                _ => {}
+            }
+        }
+        (Some(Shape::BuildVector), _) => {
+            let lanes = ty(0)?.lanes() as usize;
+            is_identity = lanes == 1;
+            function.set_operands(inst, operands.get(..=lanes)?);
+        }
+        (Some(Shape::ExtractLane), _) => is_identity = ty(0) == ty(1),
+        (None, [Operand::Reg(to), Operand::Reg(from)])
+            if to.phys().is_some() != from.phys().is_some() =>
+        {
+            let (side, old) = if let Some(to) = to.phys() { (0, to) } else { (1, from.phys()?) };
+            return refit_register(function, inst, side, old, ty(1 - side)?);
+        }
+        _ => {}
+    }
+    if is_identity {
+        function.remove(inst);
+        function.replace_uses(operands[0].as_vreg()?, operands[1].as_vreg()?);
+    }
+    Some(())
+}
+
+/// Makes a copy to or from a physical register use the part of it that fits `ty`, and its
+/// reader or its live-in entry too.
+fn refit_register(
+    function: &mut Function,
+    copy: Inst,
+    side: usize,
+    old: mirdiff_mir::PhysReg,
+    ty: Ty,
+) -> Option<()> {
+    let registers = function.registers();
+    let new = registers.part(registers.regs[old].root, 0, ty.bits())?;
+    let rename = |function: &mut Function, inst, index| {
+        function.edit_reg(inst, index, |operand| operand.reg = Reg::Physical(new))
+    };
+    rename(function, copy, side);
+    let step =
+        |&inst: &Inst| if side == 0 { function.next_inst(inst) } else { function.prev_inst(inst) };
+    let partner = std::iter::successors(step(&copy), step).find_map(|inst| {
+        let found = function
+            .reg_operands(inst)
+            .find(|(_, operand)| operand.phys() == Some(old) && operand.is_def() == (side == 1));
+        found.map(|(index, _)| (inst, index))
+    });
+    match partner {
+        Some((inst, index)) => rename(function, inst, index),
+        None => function
+            .block_mut(function.entry())
+            .live_ins
+            .iter_mut()
+            .filter(|reg| **reg == old)
+            .for_each(|reg| *reg = new),
+    }
+    Some(())
+}

@@ -1,0 +1,112 @@
+//! Finds the rule of an LLVM combiner that goes wrong, by switching rules off.
+//!
+//! Builds without assertions know their rules only by number, so a rule's name here is `rule-N`,
+//! and holds for one build. Many rules can be *necessary* for a failure, since some only prepare
+//! the ground for others. The one to blame turns a right function into a wrong one on its own.
+
+use mirdiff_generator::Case;
+
+use super::Llc;
+use crate::subject::{Output, Subject};
+use crate::{Checker, Kind, Result, Suspect, Verdict};
+
+/// More than any combiner has. Numbers past the last rule are accepted, and switch nothing off.
+const RULE_LIMIT: u32 = 1024;
+const PREFIX: &str = "rule-";
+
+/// The option that switches off `rules`, each of which is `rule-N` or `rule-N-M`.
+pub(super) fn switch_off(passes: &str, rules: &[String]) -> Option<String> {
+    let numbers: Vec<_> = rules.iter().filter_map(|rule| rule.strip_prefix(PREFIX)).collect();
+    (!numbers.is_empty())
+        .then(|| format!("-{}-disable-rule={}", passes.replace('-', ""), numbers.join(",")))
+}
+
+/// All rules but those in `kept`.
+fn all_but(kept: std::ops::Range<u32>) -> Vec<String> {
+    let span = |first, last| {
+        if first == last { format!("{PREFIX}{first}") } else { format!("{PREFIX}{first}-{last}") }
+    };
+    let below = kept.start.checked_sub(1).map(|last| span(0, last));
+    below.into_iter().chain([span(kept.end, RULE_LIMIT)]).collect()
+}
+
+pub(super) fn blame(llc: &Llc, suspect: &mut Suspect, checker: &mut Checker<'_>) -> Result<()> {
+    let kind = suspect.mismatch.kind;
+    if !llc.passes.ends_with("-combiner")
+        || llc.passes.contains(',')
+        || checker.fails(&suspect.case, kind, &all_but(0..0))?.is_some()
+    {
+        return Ok(());
+    }
+    let Some((rule, nearer)) = isolate(llc, &suspect.case, kind, checker)? else { return Ok(()) };
+    let rule = [format!("{PREFIX}{rule}")];
+    // A finding has to fail under all rules, as users run them.
+    for case in [nearer, suspect.case.clone()] {
+        if let Some(mismatch) = checker.fails(&case, kind, &[])?
+            && llc.explains(&rule, kind, &[&case], checker)?[0]
+        {
+            *suspect = Suspect::new(case, mismatch);
+            suspect.rule = rule.into_iter().next();
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// The rule to blame, and the last right function before it.
+fn isolate(
+    llc: &Llc,
+    case: &Case,
+    kind: Kind,
+    checker: &mut Checker<'_>,
+) -> Result<Option<(u32, Case)>> {
+    const ROUNDS: usize = 4;
+    let (mut case, mut found) = (case.clone(), None);
+    for _ in 0..ROUNDS {
+        // The rules below `right` leave the function right, and those below `wrong` don't.
+        let (mut right, mut wrong) =
+            (0, found.as_ref().map_or(RULE_LIMIT / 2, |&(rule, _)| rule + 1));
+        if found.is_some() && checker.fails(&case, kind, &all_but(0..wrong))?.is_none() {
+            break;
+        }
+        while right + 1 < wrong {
+            let middle = right.midpoint(wrong);
+            if checker.fails(&case, kind, &all_but(0..middle))?.is_some() {
+                wrong = middle
+            } else {
+                right = middle
+            }
+        }
+        // Apply the harmless rules, then the last one alone. If that is harmless too, it only
+        // prepared the ground, and the search goes on from its result.
+        let Some(prepared) = advance(llc, &case, &all_but(0..right), checker)? else {
+            return Ok(Some((right, case)));
+        };
+        let next = advance(llc, &prepared, &all_but(right..wrong), checker)?;
+        found = Some((right, prepared));
+        match next {
+            Some(next) => case = next,
+            None => break,
+        }
+    }
+    Ok(found)
+}
+
+/// The case after the pass, if it is still right.
+fn advance(
+    llc: &Llc,
+    case: &Case,
+    without: &[String],
+    checker: &mut Checker<'_>,
+) -> Result<Option<Case>> {
+    let Some(Output::Function(mut function)) = llc.transform(&[case], without, &mut [])?.pop()
+    else {
+        return Ok(None);
+    };
+    if !matches!(checker.oracle.judge(case, &function), Verdict::Agrees { .. }) {
+        return Ok(None);
+    }
+    function.detach_from_ir();
+    function.other_entries.clone_from(&case.function.other_entries);
+    Ok(Some(Case { function: *function, ..case.clone() }))
+}

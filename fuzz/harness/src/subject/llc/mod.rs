@@ -1,0 +1,258 @@
+//! A pass of LLVM, run through `llc -run-pass`.
+
+mod blame;
+mod failure;
+mod options;
+
+use mirdiff_generator::{Case, Dialect};
+use mirdiff_mir::{Function, Target};
+use mirdiff_passes::Pass;
+
+use super::batch::{self, Filter};
+use super::process::{self, Ending, Finished};
+use super::{Limits, Origin, Output, Subject};
+use crate::{Checker, Error, Result, Suspect};
+
+/// What a user says about the `llc` to test.
+#[derive(Clone, Debug, Default)]
+pub struct LlcSetup {
+    pub program: String,
+    /// The list for `-run-pass`, if not the usual one.
+    pub passes: Option<String>,
+    pub args: Vec<String>,
+    pub limits: Limits,
+}
+
+#[derive(Clone)]
+pub struct Llc {
+    program: String,
+    version: String,
+    dialect: Dialect,
+    pass: Pass,
+    target: Target,
+    passes: String,
+    args: Vec<String>,
+    limits: Limits,
+}
+
+impl LlcSetup {
+    /// The full version, such as `22.1.3`.
+    pub fn version(&self) -> Result<String> {
+        let finished = process::run(&[&self.program, "--version"], "", self.limits)?;
+        let mut words = finished
+            .stdout
+            .split_once("LLVM version")
+            .into_iter()
+            .flat_map(|(_, rest)| rest.split_whitespace());
+        words.next().map(String::from).ok_or_else(|| {
+            let reason = match finished.ending {
+                Ending::Exited(status) if status.code() == Some(127) => {
+                    "there is no such program; `scripts/setup` installs LLVM"
+                }
+                _ => finished
+                    .stderr
+                    .lines()
+                    .next()
+                    .unwrap_or("`--version` does not name an LLVM version"),
+            };
+            Error::Setup(format!("cannot run `{}`: {reason}", self.program))
+        })
+    }
+
+    /// The installed `llc` of a release, under its versioned name or its plain one.
+    pub fn find(release: u32, limits: Limits) -> Option<Self> {
+        let setups = [format!("llc-{release}"), "llc".into()].map(|program| Self {
+            program,
+            limits,
+            ..Self::default()
+        });
+        setups.into_iter().find(|setup| {
+            setup.version().is_ok_and(|version| version.starts_with(&format!("{release}.")))
+        })
+    }
+
+    /// Adds the passes and options that a finding names. It is data, so each must be on our list.
+    pub fn adopt(&mut self, passes: &str, args: &[String]) -> Result<()> {
+        let refuse = |what: &str, flag| {
+            Error::Setup(format!(
+                "the file names `{what}`, which mirdiff does not take from a file; to run it, give it with {flag}"
+            ))
+        };
+        if self.passes.is_none() && !passes.is_empty() {
+            let listed = options::is_listed_pass(passes);
+            self.passes = Some(
+                listed.then(|| passes.to_owned()).ok_or_else(|| refuse(passes, "--llc-pass"))?,
+            );
+        }
+        for arg in args {
+            if !options::sets(&self.args, arg) {
+                self.args.push(
+                    options::is_listed(arg)
+                        .then(|| arg.clone())
+                        .ok_or_else(|| refuse(arg, "--llc-arg"))?,
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Llc {
+    /// The target on which LLVM's version of `pass` is tested unless the user chooses.
+    pub fn default_target(pass: Pass, setup: &LlcSetup) -> Target {
+        match pass {
+            Pass::Combiner
+                if !setup.passes.as_ref().is_some_and(|passes| passes.starts_with("x86")) =>
+            {
+                Target::AArch64
+            }
+            _ => pass.targets()[0],
+        }
+    }
+
+    /// Finds the release, and checks that it has the pass and takes the options.
+    pub fn new(setup: &LlcSetup, pass: Pass, target: Target) -> Result<Self> {
+        let version = setup.version()?;
+        let release = version.split('.').next().and_then(|major| major.parse().ok());
+        let release = release.filter(|&release| release >= 13).ok_or_else(|| {
+            Error::Setup(format!(
+                "`{}` is LLVM {version}, but mirdiff needs 13 or later",
+                setup.program
+            ))
+        })?;
+        let usual = || {
+            let missing = Error::Setup(format!("LLVM has no {pass} for {target}"));
+            options::usual_passes(pass, target).ok_or(missing)
+        };
+        let passes = options::in_release(setup.passes.as_deref().map_or_else(usual, Ok)?, release);
+        let mut args = setup.args.clone();
+        args.extend(
+            options::usual_args(target, release).filter(|arg| !options::sets(&setup.args, arg)),
+        );
+        let (program, dialect) = (setup.program.clone(), Dialect { release });
+        let llc =
+            Self { program, version, dialect, pass, target, passes, args, limits: setup.limits };
+        llc.probe()?;
+        Ok(llc)
+    }
+
+    fn probe(&self) -> Result<()> {
+        let triple = mirdiff_mir::Context::new(self.target).triple();
+        let finished =
+            self.without(&[]).run(&format!("--- |\n  target triple = \"{triple}\"\n...\n"))?;
+        if matches!(finished.ending, Ending::Exited(status) if status.success()) {
+            return Ok(());
+        }
+        let reason = finished.stderr.lines().next().unwrap_or("it fails without a message");
+        Err(Error::Setup(format!(
+            "`{}` cannot run `{}` on {}: {reason}",
+            self.program, self.passes, self.target
+        )))
+    }
+
+    /// This subject under each set of options that changes what its pass does.
+    pub fn variants(&self) -> Vec<Self> {
+        let variants = options::variants(&self.passes).iter().filter_map(|&(more_passes, args)| {
+            let args = args.split_whitespace().map(String::from);
+            let mut variant =
+                Self { passes: format!("{}{more_passes}", self.passes), ..self.clone() };
+            variant.args.extend(args.clone());
+            let overrides_user = args.clone().any(|arg| options::sets(&self.args, &arg));
+            (!overrides_user && variant.probe().is_ok()).then_some(variant)
+        });
+        [self.clone()].into_iter().chain(variants).collect()
+    }
+
+    fn without<'a>(&'a self, rules: &'a [String]) -> Invocation<'a> {
+        Invocation { llc: self, without: rules }
+    }
+
+    /// Drops flags that a pass left on an opcode for which this release gives them no meaning.
+    fn in_dialect(&self, function: &mut Function) {
+        for inst in function
+            .all_insts()
+            .filter(|&inst| !function.flags(inst).is_empty())
+            .collect::<Vec<_>>()
+        {
+            let opcode = function.opcode(inst);
+            function.set_flags(
+                inst,
+                function.flags(inst) - (opcode.desc().flags - self.dialect.flags(opcode)),
+            );
+        }
+    }
+}
+
+struct Invocation<'a> {
+    llc: &'a Llc,
+    without: &'a [String],
+}
+
+impl Filter for Invocation<'_> {
+    fn run(&self, input: &str) -> Result<Finished> {
+        let Llc { program, passes, args, limits, .. } = self.llc;
+        let mut argv = vec![program.clone(), format!("-run-pass={passes}")];
+        argv.extend(["-verify-machineinstrs", "-simplify-mir", "-x=mir", "-o=-"].map(String::from));
+        argv.extend_from_slice(args);
+        argv.extend(blame::switch_off(passes, self.without));
+        process::run(&argv, input, *limits)
+    }
+
+    fn diagnose(&self, finished: &Finished) -> Output {
+        failure::diagnose(&finished.stderr)
+    }
+
+    fn culprit<'a>(&self, finished: &'a Finished) -> Option<&'a str> {
+        failure::culprit(&finished.stderr)
+    }
+}
+
+impl Subject for Llc {
+    fn pass(&self) -> Pass {
+        self.pass
+    }
+
+    fn origin(&self) -> Origin {
+        Origin::Llc {
+            version: self.version.clone(),
+            passes: self.passes.clone(),
+            args: self.args.clone(),
+        }
+    }
+
+    fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    fn repro_args(&self) -> Vec<String> {
+        let mut words = vec!["--llc".into(), self.program.clone()];
+        words.extend(
+            (!options::is_listed_pass(&self.passes)).then(|| format!("--llc-pass={}", self.passes)),
+        );
+        words.extend(
+            self.args
+                .iter()
+                .filter(|arg| !options::is_listed(arg))
+                .map(|arg| format!("--llc-arg={arg}")),
+        );
+        words
+    }
+
+    fn batch_size(&self) -> usize {
+        1024
+    }
+
+    fn transform(&self, cases: &[&Case], without: &[String], _: &mut [u64]) -> Result<Vec<Output>> {
+        let mut outputs = batch::transform(&self.without(without), cases)?;
+        for output in outputs.iter_mut().filter(|_| self.dialect < Dialect::LATEST) {
+            if let Output::Function(function) = output {
+                self.in_dialect(function);
+            }
+        }
+        Ok(outputs)
+    }
+
+    fn blame(&self, suspect: &mut Suspect, checker: &mut Checker<'_>) -> Result<()> {
+        blame::blame(self, suspect, checker)
+    }
+}

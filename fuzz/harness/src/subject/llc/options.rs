@@ -1,0 +1,97 @@
+//! The names of LLVM's passes, and the options that change what they do.
+
+use mirdiff_mir::Target;
+use mirdiff_passes::Pass;
+
+const COALESCER: &str = "register-coalescer";
+const COALESCER_UP_TO_16: &str = "simple-register-coalescing";
+
+/// The passes that a finding may name.
+const PASSES: [&str; 9] = [
+    "aarch64-prelegalizer-combiner",
+    "aarch64-postlegalizer-combiner",
+    "x86-prelegalizer-combiner",
+    COALESCER,
+    COALESCER_UP_TO_16,
+    "greedy",
+    "virtregrewriter",
+    "wasm-reg-stackify",
+    "wasm-explicit-locals",
+];
+
+/// The options that a finding may name. None reads or writes a file, or loads code.
+const OPTIONS: [&str; 10] = [
+    "-mattr",
+    "-mcpu",
+    "-stress-regalloc",
+    "-split-spill-mode",
+    "-join-globalcopies",
+    "-join-splitedges",
+    "-terminal-rule",
+    "-force-legal-indexing",
+    "-fp-contract",
+    "-relocation-model",
+];
+
+pub(super) fn usual_passes(pass: Pass, target: Target) -> Option<&'static str> {
+    match (pass, target) {
+        (Pass::Combiner, Target::AArch64) => Some("aarch64-prelegalizer-combiner"),
+        (Pass::Combiner, Target::X86_64) => Some("x86-prelegalizer-combiner"),
+        (Pass::Coalescer, Target::X86_64 | Target::Wasm32) => Some(COALESCER),
+        (Pass::Splitter, Target::X86_64) => Some("greedy"),
+        // Printed MIR doesn't say what is stackified until the locals are explicit.
+        (Pass::Stackifier, Target::Wasm32) => Some("wasm-reg-stackify,wasm-explicit-locals"),
+        _ => None,
+    }
+}
+
+/// A list of passes, with the names that they have in `release`.
+pub(super) fn in_release(passes: &str, release: u32) -> String {
+    let coalescer = if release <= 16 { COALESCER_UP_TO_16 } else { COALESCER };
+    let names = passes
+        .split(',')
+        .map(|name| if [COALESCER, COALESCER_UP_TO_16].contains(&name) { coalescer } else { name });
+    names.collect::<Vec<_>>().join(",")
+}
+
+/// The options that generated code needs.
+pub(super) fn usual_args(target: Target, _release: u32) -> impl Iterator<Item = String> {
+    let features = (target == Target::Wasm32)
+        .then_some("-mattr=+multivalue,+simd128,+sign-ext,+nontrapping-fptoint");
+    features.into_iter().map(String::from)
+}
+
+/// Further passes and further options under which to fuzz a list of passes.
+pub(super) fn variants(passes: &str) -> &'static [(&'static str, &'static str)] {
+    match passes {
+        COALESCER | COALESCER_UP_TO_16 => &[
+            ("", "-join-globalcopies=false"),
+            ("", "-terminal-rule=true"),
+            ("", "-join-splitedges=true -terminal-rule=false"),
+        ],
+        "greedy" => &[
+            (",virtregrewriter", ""),
+            ("", "-stress-regalloc=4"),
+            ("", "-stress-regalloc=5 -split-spill-mode=default"),
+            (",virtregrewriter", "-stress-regalloc=6 -split-spill-mode=size"),
+        ],
+        _ => &[],
+    }
+}
+
+pub(super) fn is_listed_pass(passes: &str) -> bool {
+    passes.split(',').all(|name| PASSES.contains(&name))
+}
+
+pub(super) fn is_listed(arg: &str) -> bool {
+    let (name, value) = arg.split_once('=').unwrap_or((arg, ""));
+    OPTIONS.contains(&name)
+        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-,._".contains(&byte))
+}
+
+/// Whether `args` already set the option that `arg` sets. Features add up, so only a repeat counts.
+pub(super) fn sets(args: &[String], arg: &str) -> bool {
+    let name =
+        |arg: &str| arg.trim_start_matches('-').split('=').next().unwrap_or_default().to_owned();
+    args.iter().any(|other| other == arg || name(other) == name(arg) && name(arg) != "mattr")
+}

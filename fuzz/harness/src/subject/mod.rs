@@ -1,0 +1,123 @@
+//! The things that can be tested: a built-in pass, a pass of `llc`, a command, or your own code.
+
+mod batch;
+mod built_in;
+mod command;
+mod given;
+mod llc;
+mod panics;
+mod process;
+
+pub use built_in::BuiltIn;
+pub use command::Command;
+pub use given::Given;
+pub use llc::{Llc, LlcSetup};
+use mirdiff_generator::{Case, Dialect};
+use mirdiff_mir::Function;
+use mirdiff_mir::text::Unsupported;
+use mirdiff_passes::Pass;
+pub use process::Limits;
+
+use crate::{Checker, Kind, Mismatch, Result, Suspect};
+
+/// A pass under test.
+pub trait Subject: Sync {
+    /// The kind of pass, which decides what code to generate.
+    fn pass(&self) -> Pass;
+
+    /// What a finding records of the subject.
+    fn origin(&self) -> Origin;
+
+    /// Transforms one or more cases from the front of `cases`. A subject that takes batches stops
+    /// after the first case that crashes or hangs it.
+    ///
+    /// The rules `without`, which come from [`Self::blame`], are switched off. Each rule of
+    /// [`Self::rules`] that applies is counted in `fired`.
+    fn transform(
+        &self,
+        cases: &[&Case],
+        without: &[String],
+        fired: &mut [u64],
+    ) -> Result<Vec<Output>>;
+
+    /// The most cases that [`Self::transform`] wants at once.
+    fn batch_size(&self) -> usize {
+        1
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::LATEST
+    }
+
+    fn rules(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The options that make `mirdiff repro` test this subject again.
+    fn repro_args(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Sets the suspect's rule, if one can be told. The suspect may be replaced by a case that is
+    /// nearer to the bug.
+    fn blame(&self, _suspect: &mut Suspect, _checker: &mut Checker<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// For each case, all of which fail as `kind`, whether one of `rules` is to blame.
+    fn explains(
+        &self,
+        rules: &[String],
+        kind: Kind,
+        cases: &[&Case],
+        checker: &mut Checker<'_>,
+    ) -> Result<Vec<bool>> {
+        let verdicts = checker.check_all(cases, rules)?;
+        Ok(verdicts
+            .iter()
+            .map(|verdict| verdict.mismatch().is_none_or(|mismatch| mismatch.kind != kind))
+            .collect())
+    }
+}
+
+/// What a subject made of one function.
+pub enum Output {
+    Function(Box<Function>),
+    /// A crash, a hang, or something that is not a valid function.
+    Failed(Box<Mismatch>),
+    /// A function that may be right, but has no model.
+    Unsupported(Unsupported),
+    /// The subject refused the input, for this reason.
+    Rejected(String),
+}
+
+impl Output {
+    pub fn failed(kind: Kind, cause: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::Failed(Box::new(Mismatch::outright(kind, cause, detail)))
+    }
+}
+
+/// A subject, as a finding names it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    BuiltIn {
+        fault: Option<String>,
+    },
+    Llc {
+        version: String,
+        passes: String,
+        args: Vec<String>,
+    },
+    /// Anything that a file must not be trusted to start.
+    External {
+        name: String,
+    },
+}
+
+impl Origin {
+    /// The major release of an `llc`.
+    pub fn release(&self) -> Option<u32> {
+        let Self::Llc { version, .. } = self else { return None };
+        version.split('.').next()?.parse().ok()
+    }
+}

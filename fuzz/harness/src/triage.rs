@@ -1,0 +1,218 @@
+//! Turns a function that fails into a finding: blames a rule, reduces, and names the cause.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use mirdiff_generator::Case;
+use mirdiff_mir::{Function, Opcode, Target, Traits};
+use mirdiff_passes::Pass;
+
+use crate::changed::live_insts;
+use crate::reduce::{self, Goal};
+use crate::subject::{Origin, Subject};
+use crate::{Checker, Corpus, Effort, Error, Finding, Kind, Mismatch, Result};
+
+/// A case that a subject gets wrong.
+#[derive(Clone, Debug)]
+pub struct Suspect {
+    pub case: Case,
+    pub mismatch: Mismatch,
+    /// The rule to blame, once known.
+    pub rule: Option<String>,
+}
+
+impl Suspect {
+    /// The case remembers the input that showed the mismatch.
+    pub fn new(mut case: Case, mismatch: Mismatch) -> Self {
+        if let Some(witness) = &mismatch.witness {
+            case.first_input = Some(witness.input.clone());
+        }
+        Self { case, mismatch, rule: None }
+    }
+}
+
+pub struct Triage<'a> {
+    checker: Checker<'a>,
+    /// When to stop reducing, and settle for what there is.
+    pub deadline: Option<Instant>,
+}
+
+impl<'a> Triage<'a> {
+    pub fn new(subject: &'a dyn Subject) -> Self {
+        Self { checker: Checker::new(subject, Effort::CLOSE), deadline: None }
+    }
+
+    /// Blames a rule, reduces the case, and describes the result.
+    pub fn investigate(&mut self, mut suspect: Suspect) -> Result<Finding> {
+        self.blame(&mut suspect)?;
+        self.reduce(&mut suspect)?;
+        Ok(self.finding(suspect))
+    }
+
+    pub fn blame(&mut self, suspect: &mut Suspect) -> Result<()> {
+        self.checker.oracle.wanted = Some(suspect.mismatch.kind);
+        // A case that brings its own IR module could not share a batch with its variants.
+        if suspect.case.function.context.ir.is_some() {
+            let mut detached = suspect.case.clone();
+            detached.function.detach_from_ir();
+            if let Some(mismatch) = self.checker.fails(&detached, suspect.mismatch.kind, &[])? {
+                *suspect = Suspect::new(detached, mismatch);
+            }
+        }
+        self.checker.subject.blame(suspect, &mut self.checker)
+    }
+
+    /// For each suspect of this kind, whether one of `rules` is to blame.
+    pub fn explained(
+        &mut self,
+        rules: &[String],
+        kind: Kind,
+        suspects: &[&Suspect],
+    ) -> Result<Vec<bool>> {
+        self.checker.oracle.wanted = Some(kind);
+        let cases: Vec<_> = suspects.iter().map(|suspect| &suspect.case).collect();
+        self.checker.subject.explains(rules, kind, &cases, &mut self.checker)
+    }
+
+    /// Makes the case as small as it gets while it fails in the same way, for the same rule. If
+    /// this is interrupted, the suspect is the smallest so far.
+    pub fn reduce(&mut self, suspect: &mut Suspect) -> Result<()> {
+        let goal = Goal::of(suspect, self.deadline);
+        reduce::reduce(suspect, &goal, &mut self.checker)
+    }
+
+    /// Saves a blamed suspect, reduces it, and saves the result in its place. Whatever goes wrong,
+    /// the finding is returned, and the unreduced file stays unless the reduced one is there.
+    pub fn save_and_reduce(
+        &mut self,
+        mut suspect: Suspect,
+        corpus: &Corpus,
+    ) -> (Finding, Result<PathBuf>) {
+        let unreduced = corpus.save_unreduced(&self.finding(suspect.clone()));
+        let reduced =
+            self.reduce(&mut suspect).and_then(|()| self.find_first_symptom(&mut suspect));
+        let finding = self.finding(suspect);
+        let saved = match (reduced, unreduced) {
+            (Ok(()), unreduced) => corpus.save(&finding).and_then(|path| {
+                unreduced
+                    .map_or(Ok(()), |file| std::fs::remove_file(&file).map_err(Error::io(&file)))?;
+                Ok(path)
+            }),
+            (Err(Error::Interrupted), unreduced) => unreduced,
+            (Err(error), _) => Err(error),
+        };
+        (finding, saved)
+    }
+
+    /// One wrong value can go on to show as a wrong call, a bad address or an endless loop. This
+    /// trades such a symptom for the value itself, so that one bug makes one finding.
+    fn find_first_symptom(&mut self, suspect: &mut Suspect) -> Result<()> {
+        let seen = suspect.mismatch.kind;
+        for kind in [Kind::WrongValue, Kind::NewPoison]
+            .into_iter()
+            .take_while(|&kind| kind != seen && seen.has_witness())
+        {
+            let goal = Goal { kind, ..Goal::of(suspect, self.deadline) };
+            if let Some(earlier) = reduce::first_wrong_value(suspect, &goal, &mut self.checker)? {
+                *suspect = earlier;
+                return self.reduce(suspect);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finding(&self, suspect: Suspect) -> Finding {
+        let subject = self.checker.subject;
+        let signature = signature(subject, &suspect);
+        Finding {
+            pass: subject.pass(),
+            origin: subject.origin(),
+            signature,
+            suspect,
+            notes: Vec::new(),
+        }
+    }
+}
+
+/// The shell command that shows a saved finding again.
+pub fn repro_command(subject: &dyn Subject, path: &Path) -> String {
+    let path = if path.as_os_str().as_encoded_bytes().starts_with(b"-") {
+        &Path::new(".").join(path)
+    } else {
+        path
+    };
+    let words = ["mirdiff".into(), "repro".into(), path.to_string_lossy().into_owned()]
+        .into_iter()
+        .chain(subject.repro_args());
+    shlex::try_join(words.collect::<Vec<_>>().iter().map(String::as_str)).unwrap_or_default()
+}
+
+/// The part of a signature that names the subject. Findings under one such name can share a cause.
+pub(crate) fn subject_name(pass: Pass, target: Target, origin: &Origin) -> String {
+    match origin {
+        // Our passes are the same code on every target.
+        Origin::BuiltIn { fault: None } => pass.to_string(),
+        Origin::BuiltIn { fault: Some(fault) } => format!("{pass}-fault-{fault}"),
+        Origin::Llc { passes, .. } => {
+            let stage = if passes.contains("postlegalizer") { "-postlegalizer" } else { "" };
+            format!("{pass}-llc{}-{target}{stage}", origin.release().unwrap_or(0))
+        }
+        Origin::External { name } => format!("{pass}-{name}-{target}"),
+    }
+}
+
+/// The same for two reduced cases that, as far as can be told, have one cause. Also a file name.
+fn signature(subject: &dyn Subject, suspect: &Suspect) -> String {
+    const MOST_BYTES: usize = 120;
+    let Suspect { case, mismatch, rule } = suspect;
+    let cause = match (rule, &mismatch.after) {
+        (Some(rule), _) => rule.clone(),
+        (None, Some(after)) if mismatch.kind.has_witness() => {
+            rewritten_opcodes(&case.function, after)
+        }
+        (None, _) => mismatch.cause.clone(),
+    };
+    let text = format!(
+        "{} {} {cause}",
+        subject_name(subject.pass(), case.function.target(), &subject.origin()),
+        mismatch.kind
+    )
+    .to_ascii_lowercase();
+    let words: Vec<_> =
+        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let mut signature = words.join("-");
+    signature.truncate(MOST_BYTES);
+    signature
+}
+
+/// The operations that the pass removed, whatever their width or form; failing that, those that it added.
+fn rewritten_opcodes(before: &Function, after: &Function) -> String {
+    let mut surplus = BTreeMap::<String, i32>::new();
+    for (function, sign) in [(before, 1), (after, -1)] {
+        for opcode in live_insts(function).into_iter().map(|inst| function.opcode(inst)) {
+            let is_scaffolding = matches!(
+                opcode,
+                Opcode::Constant | Opcode::FConstant | Opcode::BuildVector | Opcode::GlobalValue
+            );
+            if !is_scaffolding && !opcode.is(Traits::RETURN) {
+                let name = opcode.name().trim_start_matches("G_");
+                let family = name
+                    .split(|c: char| c.is_ascii_digit() || c.is_ascii_lowercase())
+                    .next()
+                    .unwrap_or(name);
+                *surplus.entry(family.to_owned()).or_default() += sign;
+            }
+        }
+    }
+    let with_sign = |sign: i32| {
+        surplus
+            .iter()
+            .filter(move |(_, count)| count.signum() == sign)
+            .map(|(name, _)| name.as_str())
+    };
+    let removed: BTreeSet<_> = with_sign(1).collect();
+    let names: Vec<_> =
+        if removed.is_empty() { with_sign(-1).collect() } else { removed.into_iter().collect() };
+    names.join(" ")
+}
