@@ -174,7 +174,11 @@ impl Machine {
                 Some(state) => self.call_result(hash::mix(address, state), label),
                 None => self.undefined(u128::MAX),
             };
-            self.write(place, value);
+            match label {
+                Label::Reg(_) => self.write(place, value),
+                // A virtual register's slot may still hold bits from an earlier run.
+                Label::Index(_) => self.slots[place.slot] = value.field(0, place.bits.into()),
+            }
         }
         Ok(())
     }
