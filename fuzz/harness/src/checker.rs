@@ -3,12 +3,14 @@
 use mirdiff_generator::Case;
 
 use crate::changed::is_changed;
-use crate::subject::{Output, Subject};
+use crate::subject::{Mode, Output, Subject};
 use crate::{Effort, Kind, Mismatch, Oracle, Result, Tally, Verdict, interrupt};
 
 pub struct Checker<'a> {
     pub subject: &'a dyn Subject,
     pub oracle: Oracle,
+    /// See [`Mode::hasty`].
+    pub hasty: bool,
     tally: Tally,
     /// Indexed like [`Subject::rules`].
     fired: Vec<u64>,
@@ -19,6 +21,7 @@ impl<'a> Checker<'a> {
         Self {
             subject,
             oracle: Oracle::new(effort),
+            hasty: false,
             tally: Tally::default(),
             fired: vec![0; subject.rules().len()],
         }
@@ -36,7 +39,8 @@ impl<'a> Checker<'a> {
     pub fn check_some(&mut self, cases: &[&Case], without: &[String]) -> Result<Vec<Verdict>> {
         interrupt::check()?;
         let cases = &cases[..cases.len().min(self.subject.batch_size())];
-        let outputs = self.subject.transform(cases, without, &mut self.fired)?;
+        let outputs =
+            self.subject.transform(cases, Mode { without, hasty: self.hasty }, &mut self.fired)?;
         Ok(cases.iter().zip(outputs).map(|(case, output)| self.judge(case, output)).collect())
     }
 

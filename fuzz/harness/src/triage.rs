@@ -40,7 +40,9 @@ pub struct Triage<'a> {
 
 impl<'a> Triage<'a> {
     pub fn new(subject: &'a dyn Subject) -> Self {
-        Self { checker: Checker::new(subject, Effort::CLOSE), deadline: None }
+        let mut checker = Checker::new(subject, Effort::CLOSE);
+        checker.hasty = true;
+        Self { checker, deadline: None }
     }
 
     /// Blames a rule, reduces the case, and describes the result.
@@ -78,8 +80,21 @@ impl<'a> Triage<'a> {
     /// Makes the case as small as it gets while it fails in the same way, for the same rule. If
     /// this is interrupted, the suspect is the smallest so far.
     pub fn reduce(&mut self, suspect: &mut Suspect) -> Result<()> {
-        let goal = Goal::of(suspect, self.deadline);
-        reduce::reduce(suspect, &goal, &mut self.checker)
+        let (goal, before) = (Goal::of(suspect, self.deadline), suspect.clone());
+        reduce::reduce(suspect, &goal, &mut self.checker)?;
+        if !self.is_real(suspect)? {
+            *suspect = before;
+        }
+        Ok(())
+    }
+
+    /// False for what was hastily called a hang, but ends within the full time limit.
+    pub fn is_real(&mut self, suspect: &Suspect) -> Result<bool> {
+        if suspect.mismatch.kind != Kind::Hang {
+            return Ok(true);
+        }
+        let mut patient = Checker::new(self.checker.subject, Effort::FUZZ);
+        Ok(patient.fails(&suspect.case, Kind::Hang, &[])?.is_some())
     }
 
     /// Saves a blamed suspect, reduces it, and saves the result in its place. Whatever goes wrong,

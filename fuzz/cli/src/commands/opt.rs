@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use mirdiff_harness::subject::{BuiltIn, Output};
+use mirdiff_harness::subject::{BuiltIn, Mode, Output};
 use mirdiff_harness::{Case, Error, Pass, Result, SourceFile, Subject, Target};
 use mirdiff_mir::text;
 use mirdiff_passes::Options;
@@ -53,7 +53,7 @@ impl Opt {
                     self.pass, case.function.name
                 ))
             };
-            outputs.push(match subject.transform(&[&case], &[], &mut [])?.remove(0) {
+            outputs.push(match subject.transform(&[&case], Mode::default(), &mut [])?.remove(0) {
                 Output::Function(function) => *function,
                 Output::Unsupported(cause) => return Err(file.unsupported(&cause)),
                 Output::Failed(mismatch) => {

@@ -20,6 +20,8 @@ pub(super) struct Worker<'a> {
     deadline: Option<Instant>,
     /// How many suspects this worker could have passed over.
     sampled: u64,
+    /// The time spent with rules on that are known to crash or hang.
+    time_at_risk: Duration,
 }
 
 impl<'a> Worker<'a> {
@@ -27,10 +29,12 @@ impl<'a> Worker<'a> {
         let checker = |lane: &'a Lane| {
             // A subject that takes batches is slow, so more inputs cost next to nothing.
             let more = if lane.subject.batch_size() > 1 { 2 } else { 1 };
-            Checker::new(
+            let mut checker = Checker::new(
                 &*lane.subject,
                 Effort { compared: more * Effort::FUZZ.compared, ..Effort::FUZZ },
-            )
+            );
+            checker.hasty = true;
+            checker
         };
         let deadline = match shared.campaign.budget {
             Budget::Time(time) => shared.start.checked_add(time),
@@ -41,6 +45,7 @@ impl<'a> Worker<'a> {
             checkers: shared.campaign.lanes.iter().map(checker).collect(),
             deadline,
             sampled: 0,
+            time_at_risk: Duration::ZERO,
         }
     }
 
@@ -88,7 +93,19 @@ impl<'a> Worker<'a> {
     fn unit(&mut self, index: usize, numbers: &[u64], turn: Turn<'_>) -> Result<()> {
         let lane = &self.shared.campaign.lanes[index];
         let mut suspects = Vec::new();
-        let checked = self.check(index, numbers, turn.unit, &mut suspects);
+        // A rule that often crashes or hangs would eat a timed run, so it is on for only a share of the time.
+        let outright = [Kind::InvalidOutput, Kind::Crash, Kind::Hang]
+            .into_iter()
+            .filter(|_| self.deadline.is_some());
+        let risky: Vec<_> =
+            outright.flat_map(|kind| self.shared.causes.rules(lane, kind)).collect();
+        let (start, takes_risk) =
+            (Instant::now(), 8 * self.time_at_risk < self.shared.start.elapsed());
+        let checked =
+            self.check(index, numbers, if takes_risk { &[] } else { &risky }, &mut suspects);
+        if takes_risk && !risky.is_empty() {
+            self.time_at_risk += start.elapsed();
+        }
         let (tally, seen_after) = (self.checkers[index].take_tally(), self.shared.start.elapsed());
         {
             let mut summary = self.summary();
@@ -115,24 +132,24 @@ impl<'a> Worker<'a> {
         &mut self,
         index: usize,
         numbers: &[u64],
-        unit: u64,
+        without: &[String],
         suspects: &mut Vec<Suspect>,
     ) -> Result<()> {
         let (shared, lane) = (self.shared, &self.shared.campaign.lanes[index]);
-        // A rule that often crashes or hangs would eat a timed run, so most units do without it.
-        let avoids = self.deadline.is_some()
-            && !(unit / shared.campaign.lanes.len() as u64).is_multiple_of(16);
-        let outright = [Kind::InvalidOutput, Kind::Crash, Kind::Hang]
-            .into_iter()
-            .filter(|_| avoids && lane.subject.batch_size() > 1);
-        let without: Vec<_> = outright.flat_map(|kind| shared.causes.rules(lane, kind)).collect();
         let profile = lane.profile();
         for numbers in numbers.chunks(lane.subject.batch_size()) {
             let cases: Vec<_> =
                 numbers.iter().map(|&number| profile.case(shared.campaign.seed, number)).collect();
             let (mut rest, mut stride) = (&cases.iter().collect::<Vec<_>>()[..], Stride::new());
-            while !rest.is_empty() && (rest.len() == cases.len() || !self.is_past(Duration::ZERO)) {
-                let verdicts = self.checkers[index].check_some(stride.take(rest), &without)?;
+            // A timed run drops the rest of a batch that keeps failing outright, and sees to the cause.
+            let mut restarts = 0;
+            while !rest.is_empty()
+                && (restarts == 0
+                    || self.deadline.is_none()
+                    || restarts < 4 && !self.is_past(Duration::ZERO))
+            {
+                restarts += 1;
+                let verdicts = self.checkers[index].check_some(stride.take(rest), without)?;
                 stride.adapt(verdicts.len());
                 for verdict in verdicts {
                     match verdict {
@@ -184,6 +201,9 @@ impl<'a> Worker<'a> {
                     }
                 }
                 let mut suspect = left.remove(0).clone();
+                if !triage.is_real(&suspect)? {
+                    continue;
+                }
                 let blamed = triage.blame(&mut suspect);
                 let is_first = causes.claim(lane, &suspect) == 0;
                 // Without a rule or a message, only reduction can tell causes apart.

@@ -4,7 +4,7 @@ use mirdiff_generator::Case;
 use mirdiff_mir::text::Unsupported;
 use mirdiff_passes::{Pass, PassError, RuleId, Run, Settings};
 
-use super::{Origin, Output, Subject, panics};
+use super::{Mode, Origin, Output, Subject, panics};
 use crate::{Checker, Error, Kind, Result, Suspect, Verdict};
 
 pub struct BuiltIn {
@@ -128,8 +128,8 @@ impl Subject for BuiltIn {
         self.pass.rules()
     }
 
-    /// Blame here needs no rule switched off, so `without` is always empty.
-    fn transform(&self, cases: &[&Case], _: &[String], fired: &mut [u64]) -> Result<Vec<Output>> {
+    /// Blame here switches no rule off, and steps, not seconds, tell a hang: the mode changes nothing.
+    fn transform(&self, cases: &[&Case], _: Mode<'_>, fired: &mut [u64]) -> Result<Vec<Output>> {
         Ok(vec![self.run(cases[0], None, fired).0])
     }
 

@@ -5,7 +5,7 @@ use mirdiff_passes::Pass;
 
 use super::batch::{self, Filter};
 use super::process::{self, Ending, Finished};
-use super::{Limits, Origin, Output, Subject};
+use super::{Limits, Mode, Origin, Output, Subject};
 use crate::{Error, Kind, Result};
 
 pub struct Command {
@@ -16,7 +16,7 @@ pub struct Command {
 
 impl Filter for Command {
     fn run(&self, input: &str) -> Result<Finished> {
-        let finished = process::run(&["sh", "-c", &self.command], input, self.limits)?;
+        let finished = process::run(&["sh", "-c", &self.command], input, self.limits, None)?;
         // The shell's statuses for a program that it could not start.
         if matches!(finished.ending, Ending::Exited(status) if matches!(status.code(), Some(126 | 127)))
         {
@@ -55,7 +55,7 @@ impl Subject for Command {
         256
     }
 
-    fn transform(&self, cases: &[&Case], _: &[String], _: &mut [u64]) -> Result<Vec<Output>> {
+    fn transform(&self, cases: &[&Case], _: Mode<'_>, _: &mut [u64]) -> Result<Vec<Output>> {
         batch::transform(self, cases)
     }
 }

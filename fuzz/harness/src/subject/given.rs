@@ -6,7 +6,7 @@ use mirdiff_mir::text::Unsupported;
 use mirdiff_passes::Pass;
 use rustc_hash::FxHashMap;
 
-use super::{Origin, Output, Subject};
+use super::{Mode, Origin, Output, Subject};
 use crate::{Kind, Result};
 
 /// Turns each function into the one of the same name.
@@ -57,7 +57,7 @@ impl Subject for Given {
         Origin::External { name: "diff".into() }
     }
 
-    fn transform(&self, cases: &[&Case], _: &[String], _: &mut [u64]) -> Result<Vec<Output>> {
+    fn transform(&self, cases: &[&Case], _: Mode<'_>, _: &mut [u64]) -> Result<Vec<Output>> {
         let function = &cases[0].function;
         Ok(vec![Self::output(self.0.get(&function.name).cloned(), function)])
     }

@@ -31,14 +31,8 @@ pub trait Subject: Sync {
     /// Transforms one or more cases from the front of `cases`. A subject that takes batches stops
     /// after the first case that crashes or hangs it.
     ///
-    /// The rules `without`, which come from [`Self::blame`], are switched off. Each rule of
-    /// [`Self::rules`] that applies is counted in `fired`.
-    fn transform(
-        &self,
-        cases: &[&Case],
-        without: &[String],
-        fired: &mut [u64],
-    ) -> Result<Vec<Output>>;
+    /// Each rule of [`Self::rules`] that applies is counted in `fired`.
+    fn transform(&self, cases: &[&Case], mode: Mode<'_>, fired: &mut [u64]) -> Result<Vec<Output>>;
 
     /// The most cases that [`Self::transform`] wants at once.
     fn batch_size(&self) -> usize {
@@ -78,6 +72,15 @@ pub trait Subject: Sync {
             .map(|verdict| verdict.mismatch().is_none_or(|mismatch| mismatch.kind != kind))
             .collect())
     }
+}
+
+/// How a subject is to run this once.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mode<'a> {
+    /// Rules to switch off, which come from [`Subject::blame`].
+    pub without: &'a [String],
+    /// Call it a hang far sooner than the time limit says. The caller confirms any that matters.
+    pub hasty: bool,
 }
 
 /// What a subject made of one function.

@@ -8,6 +8,8 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::{Error, Result, interrupt};
 
 /// What one child may use.
@@ -59,9 +61,23 @@ impl Drop for Lifeline {
     }
 }
 
-pub(super) fn run(argv: &[impl AsRef<OsStr>], input: &str, limits: Limits) -> Result<Finished> {
-    const POLL: Duration = Duration::from_millis(50);
-    const SIGXCPU: i32 = 24;
+/// The processor time that a running process has used. Only Linux says.
+fn processor_time(pid: Pid) -> Option<Duration> {
+    let status = std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
+    let user_and_system = status.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
+    let ticks: u64 = user_and_system.filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
+    Some(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
+}
+
+/// Runs a program on `input`. The system's time limit counts whole seconds; `sooner` is a finer one.
+pub(super) fn run(
+    argv: &[impl AsRef<OsStr>],
+    input: &str,
+    limits: Limits,
+    mut sooner: Option<Duration>,
+) -> Result<Finished> {
+    const POLL: Duration = Duration::from_millis(25);
+    const SIGXCPU: i32 = Signal::XCPU.as_raw();
     let cannot_start = |error| Error::Setup(format!("cannot start a child process: {error}"));
     let seconds = (limits.time.as_secs_f64() * (1.0 + input.len() as f64 / 262_144.0))
         .round()
@@ -91,6 +107,7 @@ pub(super) fn run(argv: &[impl AsRef<OsStr>], input: &str, limits: Limits) -> Re
         .map_err(cannot_start)?;
     let (mut stdin, stdout, stderr) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let pid = Pid::from_child(&child);
     let most_output = (16 << 20) + 16 * input.len();
     let deadline = Instant::now() + Duration::from_secs(5 * seconds);
 
@@ -115,7 +132,12 @@ pub(super) fn run(argv: &[impl AsRef<OsStr>], input: &str, limits: Limits) -> Re
                 (_, Err(interrupted)) => break Err(interrupted),
                 (Ok(ending), _) => break Ok(ending),
                 (Err(_), _) if Instant::now() > deadline => break Ok(Ending::TimedOut),
-                (Err(_), _) => {}
+                (Err(_), _) => {
+                    // The same signal as the system's, on which LLVM says where it was.
+                    if sooner.take_if(|limit| processor_time(pid) > Some(*limit)).is_some() {
+                        let _ = kill_process(pid, Signal::XCPU);
+                    }
+                }
             }
         };
         // Ends the child and all that it started, which closes their ends of the pipes.

@@ -7,7 +7,7 @@
 use mirdiff_generator::Case;
 
 use super::Llc;
-use crate::subject::{Output, Subject};
+use crate::subject::{Mode, Output, Subject};
 use crate::{Checker, Kind, Result, Suspect, Verdict};
 
 /// More than any combiner has. Numbers past the last rule are accepted, and switch nothing off.
@@ -99,7 +99,8 @@ fn advance(
     without: &[String],
     checker: &mut Checker<'_>,
 ) -> Result<Option<Case>> {
-    let Some(Output::Function(mut function)) = llc.transform(&[case], without, &mut [])?.pop()
+    let Some(Output::Function(mut function)) =
+        llc.transform(&[case], Mode { without, hasty: true }, &mut [])?.pop()
     else {
         return Ok(None);
     };

@@ -4,13 +4,15 @@ mod blame;
 mod failure;
 mod options;
 
+use std::time::{Duration, Instant};
+
 use mirdiff_generator::{Case, Dialect};
 use mirdiff_mir::{Function, Target};
 use mirdiff_passes::Pass;
 
 use super::batch::{self, Filter};
 use super::process::{self, Ending, Finished};
-use super::{Limits, Origin, Output, Subject};
+use super::{Limits, Mode, Origin, Output, Subject};
 use crate::{Checker, Error, Result, Suspect};
 
 /// What a user says about the `llc` to test.
@@ -33,12 +35,14 @@ pub struct Llc {
     passes: String,
     args: Vec<String>,
     limits: Limits,
+    /// How long it takes to start and do nothing, as a measure of this build on this machine.
+    startup: Duration,
 }
 
 impl LlcSetup {
     /// The full version, such as `22.1.3`.
     pub fn version(&self) -> Result<String> {
-        let finished = process::run(&[&self.program, "--version"], "", self.limits)?;
+        let finished = process::run(&[&self.program, "--version"], "", self.limits, None)?;
         let mut words = finished
             .stdout
             .split_once("LLVM version")
@@ -130,18 +134,21 @@ impl Llc {
             options::usual_args(target, release).filter(|arg| !options::sets(&setup.args, arg)),
         );
         let (program, dialect) = (setup.program.clone(), Dialect { release });
-        let llc =
-            Self { program, version, dialect, pass, target, passes, args, limits: setup.limits };
-        llc.probe()?;
+        let (limits, startup) = (setup.limits, Duration::ZERO);
+        let mut llc =
+            Self { program, version, dialect, pass, target, passes, args, limits, startup };
+        llc.startup = llc.probe()?;
         Ok(llc)
     }
 
-    fn probe(&self) -> Result<()> {
+    /// Runs the passes on no function, and returns the time that took.
+    fn probe(&self) -> Result<Duration> {
+        let start = Instant::now();
         let triple = mirdiff_mir::Context::new(self.target).triple();
-        let finished =
-            self.without(&[]).run(&format!("--- |\n  target triple = \"{triple}\"\n...\n"))?;
+        let finished = Invocation { llc: self, mode: Mode::default() }
+            .run(&format!("--- |\n  target triple = \"{triple}\"\n...\n"))?;
         if matches!(finished.ending, Ending::Exited(status) if status.success()) {
-            return Ok(());
+            return Ok(start.elapsed());
         }
         let reason = finished.stderr.lines().next().unwrap_or("it fails without a message");
         Err(Error::Setup(format!(
@@ -163,10 +170,6 @@ impl Llc {
         [self.clone()].into_iter().chain(variants).collect()
     }
 
-    fn without<'a>(&'a self, rules: &'a [String]) -> Invocation<'a> {
-        Invocation { llc: self, without: rules }
-    }
-
     /// Drops flags that a pass left on an opcode for which this release gives them no meaning.
     fn in_dialect(&self, function: &mut Function) {
         for inst in function
@@ -185,17 +188,24 @@ impl Llc {
 
 struct Invocation<'a> {
     llc: &'a Llc,
-    without: &'a [String],
+    mode: Mode<'a>,
 }
 
 impl Filter for Invocation<'_> {
     fn run(&self, input: &str) -> Result<Finished> {
-        let Llc { program, passes, args, limits, .. } = self.llc;
+        let Llc { program, passes, args, limits, startup, .. } = self.llc;
         let mut argv = vec![program.clone(), format!("-run-pass={passes}")];
         argv.extend(["-verify-machineinstrs", "-simplify-mir", "-x=mir", "-o=-"].map(String::from));
         argv.extend_from_slice(args);
-        argv.extend(blame::switch_off(passes, self.without));
-        process::run(&argv, input, *limits)
+        argv.extend(blame::switch_off(passes, self.mode.without));
+        // Starting takes about as long as 100 kB of MIR.
+        let usual = startup.mul_f64(1.0 + input.len() as f64 / 100_000.0);
+        process::run(
+            &argv,
+            input,
+            *limits,
+            self.mode.hasty.then(|| 2 * usual + Duration::from_millis(40)),
+        )
     }
 
     fn diagnose(&self, finished: &Finished) -> Output {
@@ -242,8 +252,8 @@ impl Subject for Llc {
         1024
     }
 
-    fn transform(&self, cases: &[&Case], without: &[String], _: &mut [u64]) -> Result<Vec<Output>> {
-        let mut outputs = batch::transform(&self.without(without), cases)?;
+    fn transform(&self, cases: &[&Case], mode: Mode<'_>, _: &mut [u64]) -> Result<Vec<Output>> {
+        let mut outputs = batch::transform(&Invocation { llc: self, mode }, cases)?;
         for output in outputs.iter_mut().filter(|_| self.dialect < Dialect::LATEST) {
             if let Output::Function(function) = output {
                 self.in_dialect(function);
