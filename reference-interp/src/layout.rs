@@ -103,6 +103,11 @@ impl Layout {
         address
     }
 
+    pub fn named(&self, name: &str) -> Option<&Object> {
+        let key = Key::Named(hash::of_name(name));
+        self.objects.iter().find(|object| object.key == key)
+    }
+
     /// What is promised of the function at `address`.
     pub fn callee(&self, address: u64) -> Callee {
         let known = self.functions.iter().find(|&&(known, _)| known == address);

@@ -100,6 +100,16 @@ impl Machine {
         slots.map(|slot| self.slots[slot].field(0, bits)).collect()
     }
 
+    /// What the variable `name` holds now, in chunks of 16 bytes, if the program uses it.
+    pub fn variable(&self, program: &Program, name: &str) -> Option<Vec<Value>> {
+        let object = program.layout.named(name)?;
+        let chunk = |offset: u64| {
+            let bytes = (object.bytes - offset).min(16) as u32;
+            self.memory.read(&program.layout, object.start + offset, bytes).ok()
+        };
+        (0..object.bytes).step_by(16).map(chunk).collect()
+    }
+
     #[inline]
     fn run_observed(
         &mut self,

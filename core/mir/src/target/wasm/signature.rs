@@ -34,11 +34,20 @@ impl Signature {
         signature
     }
 
-    /// The signature that `inst` gives its callee, if it is a direct call.
+    /// The signature of the function that `inst` names, if it calls that or takes its address for
+    /// a call.
     pub fn of_call(function: &Function, inst: Inst) -> Option<Self> {
-        let (results, inputs) = function.operands(inst).split_at(function.def_count(inst));
-        (op(function, inst)? == Op::Call)
-            .then(|| Self { params: types(function, inputs), results: types(function, results) })
+        let call = match op(function, inst)? {
+            Op::Call => inst,
+            Op::Const => function.real_uses(function.operands(inst)[0].as_vreg()?).next()?.inst,
+            _ => return None,
+        };
+        let (results, inputs) = function.operands(call).split_at(function.def_count(call));
+        let mut params = types(function, inputs);
+        if call != inst {
+            params.pop().filter(|_| op(function, call) == Some(Op::CallIndirect))?;
+        }
+        Some(Self { params, results: types(function, results) })
     }
 }
 

@@ -1,0 +1,164 @@
+//! The interpreter's wasm32 answers to a real engine.
+//!
+//! Generated functions are compiled by `llc` and `wasm-ld`, leaving out LLVM's stackifier, and run
+//! in wasmi. The interpreter runs each on registers first and records what its stubs did; the
+//! engine's imports then replay that, and check what they are given. Two stackified forms of each
+//! function, ours and LLVM's, run on the interpreter's operand stack and must agree as well.
+//!
+//! `MIRDIFF_ENGINE_CASES` sets the number of functions.
+
+mod engine;
+mod recording;
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::process::Command;
+
+use engine::Engine;
+use libtest_mimic::{Arguments, Trial};
+use mirdiff_generator::{InputChooser, Profile};
+use mirdiff_interp::{Input, Machine, Program};
+use mirdiff_mir::target::wasm::{self, AsmRole, Op, ValType};
+use mirdiff_mir::{Function, Opcode, Position, Target, Traits, text};
+use mirdiff_passes::{Options, Pass, Run, Settings};
+use recording::{FUEL, Recording};
+
+const LLC: &str = "llc-22";
+const LINKER: &str = "wasm-ld-22";
+const BATCH: u64 = 1000;
+/// With fewer functions, some opcode may be missed by chance.
+const CASES_FOR_EVERY_OPCODE: u64 = 10_000;
+
+fn main() {
+    let is_installed = |tool| Command::new(tool).arg("--version").output().is_ok();
+    let can_run = is_installed(LLC) && is_installed(LINKER) || std::env::var_os("CI").is_some();
+    let test = Trial::test("wasmi_agrees_with_the_interpreter", || {
+        let cases =
+            std::env::var("MIRDIFF_ENGINE_CASES").map_or(Ok(1000), |cases| cases.parse())?;
+        compare(cases);
+        Ok(())
+    });
+    libtest_mimic::run(&Arguments::from_args(), vec![test.with_ignored_flag(!can_run)]).exit();
+}
+
+fn compare(cases: u64) {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut covered, mut compared) = (HashSet::new(), 0);
+    for first in (0..cases).step_by(BATCH as usize) {
+        let functions: Vec<_> = (first..cases.min(first + BATCH)).map(generate).collect();
+        let (module, by_llvm) = compile(folder.path(), &functions);
+        let mut engine = Engine::new(&module);
+        for (function, by_llvm) in functions.iter().zip(by_llvm) {
+            compared += u64::from(compare_one(&mut engine, function, by_llvm, &mut covered));
+        }
+    }
+    let all = wasm::Opcode::all().map(|opcode| (opcode.op(), opcode.ty()));
+    let missed: Vec<_> = all.filter(|operation| !covered.contains(operation)).collect();
+    println!("{compared} of {cases} functions compared; {} operations run", covered.len());
+    assert!(compared * 100 >= cases * 95);
+    assert!(missed.is_empty() || cases < CASES_FOR_EVERY_OPCODE, "never run: {missed:?}");
+}
+
+/// A generated function, less what no engine can run, and with a `NOP` before each call.
+fn generate(index: u64) -> Function {
+    let mut function = Profile::new(Pass::Stackifier, Target::Wasm32).case(7, index).function;
+    function.name = format!("f{index}");
+    for inst in function.all_insts().collect::<Vec<_>>() {
+        let (opcode, here) = (function.opcode(inst), Position::Before(inst));
+        if opcode.is(Traits::CALL) {
+            wasm::insert(&mut function, here, wasm::Opcode::new(Op::Nop, ValType::I32), &[]);
+        } else if opcode == Opcode::InlineAsm {
+            let operands: Vec<_> = wasm::asm_operands(function.operands(inst)).collect();
+            for (_, output) in operands.into_iter().filter(|&(role, _)| role == AsmRole::Output) {
+                function.insert(here, Opcode::ImplicitDef, &[output]);
+            }
+        }
+        if opcode == Opcode::InlineAsm || opcode.is(Traits::DEBUG) {
+            function.remove(inst);
+        }
+    }
+    function
+}
+
+/// A module of the functions as they are, and each function as LLVM stackifies it.
+fn compile(folder: &Path, functions: &[Function]) -> (Vec<u8>, Vec<Function>) {
+    let run = |program, arguments: &str| {
+        let mut command = Command::new(program);
+        let output =
+            command.args(arguments.split_whitespace()).current_dir(folder).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    };
+    // The buffers need definitions, and an indirect call needs the table, which LLVM declares only
+    // if the IR takes some function's address.
+    let define = |line: &str| match line.contains(" x i8]") {
+        true => format!("{} zeroinitializer\n", line.replace("external ", "")),
+        false if line.contains("target triple") => {
+            format!("{line}\n  @address = global ptr @{}\n", functions[0].name)
+        }
+        false => format!("{line}\n"),
+    };
+    let source: String = text::print(functions).lines().map(define).collect();
+    std::fs::write(folder.join("a.mir"), source).unwrap();
+
+    let features = "-mattr=+simd128,+multivalue,+wide-arithmetic -target-abi=experimental-mv";
+    run(LLC, "-verify-machineinstrs -run-pass=wasm-fix-irreducible-control-flow a.mir -o b.mir");
+    run(LLC, &format!("{features} -O0 -start-after=wasm-reg-stackify -filetype=obj b.mir -o b.o"));
+    // Two pages and room to grow to eight, as the interpreter has it.
+    let memory = "--export=__stack_pointer --initial-memory=131072 --max-memory=524288";
+    run(
+        LINKER,
+        &format!(
+            "--no-entry --export-all --allow-undefined --no-check-features {memory} b.o -o b.wasm"
+        ),
+    );
+    run(LLC, "-run-pass=wasm-reg-stackify,wasm-explicit-locals a.mir -o stackified.mir");
+
+    let stackified = std::fs::read_to_string(folder.join("stackified.mir")).unwrap();
+    let stackified = text::parse(&stackified, None).unwrap().functions.into_iter();
+    (std::fs::read(folder.join("b.wasm")).unwrap(), stackified.map(Result::unwrap).collect())
+}
+
+/// Returns whether any run was conclusive.
+fn compare_one(
+    engine: &mut Engine,
+    function: &Function,
+    by_llvm: Function,
+    covered: &mut HashSet<(Op, ValType)>,
+) -> bool {
+    let (mut ours, settings, options) = (function.clone(), Settings::default(), Options::default());
+    Pass::Stackifier.run(&mut ours, &mut Run::new(Pass::Stackifier, &settings, &options)).unwrap();
+    // LLVM miscompiles some instructions with several results, and registers with several defs.
+    let is_simple = function.all_insts().all(|inst| function.def_count(inst) < 2)
+        && function.vregs().all(|reg| function.defs(reg).nth(1).is_none());
+    let stackified = [Some(ours), Some(by_llvm).filter(|_| is_simple)];
+
+    let program = Program::original(function).unwrap();
+    let (mut machine, mut on_stack) = (Machine::default(), Machine::default());
+    let (mut chooser, mut input) = (InputChooser::new(0, &[function]), Input::default());
+    let mut is_conclusive = false;
+    let mut cover = |function: &Function, machine: &Machine| {
+        for inst in function.all_insts().filter(|&inst| machine.reached(function.block_of(inst))) {
+            if let Opcode::Wasm(opcode) = function.opcode(inst) {
+                covered.insert((opcode.op(), opcode.ty()));
+            }
+        }
+    };
+    for _ in 0..4 {
+        chooser.next(program.params(), &mut input);
+        let Some(recording) = Recording::new(&mut machine, function, &program, &input) else {
+            continue;
+        };
+        is_conclusive = true;
+        if let Err(error) = engine.replay(&function.name, &input.args, recording) {
+            panic!("{error}\n{input:x?}\n{function}");
+        }
+        cover(function, &machine);
+        for form in stackified.iter().flatten() {
+            let outcome =
+                on_stack.run(&Program::transformed(form, &program).unwrap(), &input, FUEL);
+            assert_eq!(machine.outcome().difference(outcome), None, "{function}\n{form}");
+            cover(form, &on_stack);
+        }
+    }
+    is_conclusive
+}
