@@ -127,8 +127,9 @@ fn compare_one(
 ) -> bool {
     let (mut ours, settings, options) = (function.clone(), Settings::default(), Options::default());
     Pass::Stackifier.run(&mut ours, &mut Run::new(Pass::Stackifier, &settings, &options)).unwrap();
-    // LLVM miscompiles some instructions with several results, and registers with several defs.
-    let is_simple = function.all_insts().all(|inst| function.def_count(inst) < 2)
+    // LLVM has known bugs with calls, with several results, and with several defs of a register.
+    let is_plain = |inst| function.def_count(inst) < 2 && !function.opcode(inst).is(Traits::CALL);
+    let is_simple = function.all_insts().all(is_plain)
         && function.vregs().all(|reg| function.defs(reg).nth(1).is_none());
     let stackified = [Some(ours), Some(by_llvm).filter(|_| is_simple)];
 
