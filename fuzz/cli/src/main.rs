@@ -3,11 +3,11 @@
 mod args;
 mod commands;
 mod output;
-mod results;
+mod summary;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use commands::*;
 use mirdiff_harness::interrupt;
 
@@ -26,7 +26,15 @@ enum Cli {
     Run(run::Run),
     Opt(opt::Opt),
     Gen(generate::Gen),
+    Report(report::Report),
+    Export(export::Export),
+    #[command(subcommand)]
+    Corpus(corpus::Corpus),
     List(list::List),
+    /// Print a completion script for a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a command ended, short of an error.
@@ -52,7 +60,16 @@ fn main() -> ExitCode {
         Cli::Run(command) => command.run(),
         Cli::Opt(command) => command.run(),
         Cli::Gen(command) => command.run(),
+        Cli::Report(command) => command.run(),
+        Cli::Export(command) => command.run(),
+        Cli::Corpus(command) => command.run(),
         Cli::List(command) => command.run(),
+        Cli::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "mirdiff", &mut script);
+            output::print(String::from_utf8_lossy(&script));
+            Ok(Status::Clean)
+        }
     };
     match status {
         Ok(status) => ExitCode::from(status as u8),

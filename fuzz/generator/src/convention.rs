@@ -104,8 +104,8 @@ impl Convention {
         if self.has_signatures() { Self::MOST_NUMBERED } else { self.arguments[bank].len() }
     }
 
-    /// The first argument of `bank` after all that `function` takes.
-    pub fn next_free(&self, function: &Function, bank: usize) -> usize {
+    /// The first argument of `bank` that `function` does not take.
+    pub fn first_free(&self, function: &Function, bank: usize) -> Option<usize> {
         let index_of = |inst: Inst| match function.operands(inst) {
             [_, Operand::Imm(index), ..]
                 if self.numbered.iter().any(|&(_, opcode)| opcode == function.opcode(inst)) =>
@@ -120,11 +120,8 @@ impl Convention {
             }
             _ => None,
         };
-        function
-            .insts(function.entry())
-            .filter_map(index_of)
-            .max()
-            .map_or(0, |last| last.saturating_add(1))
+        let taken: Vec<_> = function.insts(function.entry()).filter_map(index_of).collect();
+        (0..self.room(bank)).find(|index| !taken.contains(index))
     }
 
     /// Inserts the instruction that reads argument `index` of its bank.

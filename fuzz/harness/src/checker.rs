@@ -1,6 +1,8 @@
 //! Puts cases through a subject and the oracle, and counts what happens.
 
 use mirdiff_generator::Case;
+use mirdiff_mir::{Function, Opcode};
+use rustc_hash::FxHashMap;
 
 use crate::changed::is_changed;
 use crate::subject::{Mode, Output, Subject};
@@ -14,6 +16,7 @@ pub struct Checker<'a> {
     tally: Tally,
     /// Indexed like [`Subject::rules`].
     fired: Vec<u64>,
+    opcodes: FxHashMap<Opcode, u64>,
 }
 
 impl<'a> Checker<'a> {
@@ -24,15 +27,16 @@ impl<'a> Checker<'a> {
             hasty: false,
             tally: Tally::default(),
             fired: vec![0; subject.rules().len()],
+            opcodes: FxHashMap::default(),
         }
     }
 
-    /// The counts so far, which then start again.
-    pub fn take_tally(&mut self) -> Tally {
-        let fired = self.subject.rules().iter().zip(&mut self.fired);
-        self.tally.rules =
-            fired.map(|(&rule, count)| (rule.to_owned(), std::mem::take(count))).collect();
-        std::mem::take(&mut self.tally)
+    pub fn into_tally(mut self) -> Tally {
+        let fired = self.subject.rules().iter().zip(self.fired);
+        self.tally.rules = fired.map(|(&rule, count)| (rule.to_owned(), count)).collect();
+        self.tally.opcodes =
+            self.opcodes.iter().map(|(opcode, &count)| (opcode.name().to_owned(), count)).collect();
+        self.tally
     }
 
     /// Checks one or more cases from the front, with the rules `without` switched off.
@@ -80,6 +84,13 @@ impl<'a> Checker<'a> {
                 u64::from(verdict.mismatch().is_some() || is_changed(&case.function, after));
             self.tally.blocks += case.function.blocks().len() as u64;
             self.tally.blocks_reached += self.oracle.blocks_reached() as u64;
+            for inst in case
+                .function
+                .all_insts()
+                .filter(|_| !matches!(verdict, Verdict::Agrees { compared: 0 }))
+            {
+                *self.opcodes.entry(case.function.opcode(inst)).or_default() += 1;
+            }
         }
         verdict
     }
@@ -97,7 +108,7 @@ impl Oracle {
 }
 
 impl Tally {
-    fn count(&mut self, function: &mirdiff_mir::Function, verdict: &Verdict) {
+    fn count(&mut self, function: &Function, verdict: &Verdict) {
         self.functions += 1;
         self.instructions += function.inst_count() as u64;
         match verdict {

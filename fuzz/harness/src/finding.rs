@@ -65,7 +65,7 @@ impl Finding {
     }
 
     /// The lines that say what went wrong.
-    fn evidence(&self) -> Vec<(&'static str, String)> {
+    pub(crate) fn evidence(&self) -> Vec<(&'static str, String)> {
         let mismatch = &self.suspect.mismatch;
         let mut lines =
             vec![("cause", mismatch.cause.clone()), ("detail", mismatch.detail.clone())];
@@ -76,8 +76,11 @@ impl Finding {
                 ("actual", actual.clone()),
             ]);
         }
-        lines.retain(|(_, value)| !value.is_empty());
         lines
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(key, value)| (key, one_line(&value)))
+            .collect()
     }
 
     /// The content of the file.
@@ -236,8 +239,9 @@ impl fmt::Display for Finding {
         }
         let options =
             Some(("options", case.options.to_string())).filter(|(_, options)| !options.is_empty());
-        options.into_iter().chain(self.evidence()).try_for_each(|(key, value)| {
-            writeln!(f, "{:<10}{}", format!("{key}:"), one_line(&value))
-        })
+        options
+            .into_iter()
+            .chain(self.evidence())
+            .try_for_each(|(key, value)| writeln!(f, "{:<10}{value}", format!("{key}:")))
     }
 }

@@ -3,20 +3,26 @@
 pub mod campaign;
 mod changed;
 mod checker;
+mod collection;
 mod corpus;
 mod error;
+pub mod export;
 mod finding;
 pub mod interrupt;
 pub mod libfuzzer;
 mod mismatch;
 mod oracle;
+pub mod record;
 mod reduce;
+#[cfg(feature = "report")]
+pub mod report;
 mod source_file;
 pub mod subject;
 mod tally;
 mod triage;
 
 pub use checker::Checker;
+pub use collection::{Collection, Saved};
 pub use corpus::{Corpus, finding_files, write_atomically};
 pub use error::{Error, Result};
 pub use finding::Finding;

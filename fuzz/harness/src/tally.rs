@@ -26,6 +26,8 @@ pub struct Tally {
     pub blocks_reached: u64,
     /// How often each rule of a built-in pass applied.
     pub rules: BTreeMap<String, u64>,
+    /// How many instructions of each opcode the conclusive functions had.
+    pub opcodes: BTreeMap<String, u64>,
 }
 
 impl AddAssign<&Self> for Tally {
@@ -39,8 +41,10 @@ impl AddAssign<&Self> for Tally {
         self.mismatches += other.mismatches;
         self.blocks += other.blocks;
         self.blocks_reached += other.blocks_reached;
-        for (rule, count) in &other.rules {
-            *self.rules.entry(rule.clone()).or_default() += count;
+        for (own, other) in [(&mut self.rules, &other.rules), (&mut self.opcodes, &other.opcodes)] {
+            for (name, count) in other {
+                *own.entry(name.clone()).or_default() += count;
+            }
         }
     }
 }

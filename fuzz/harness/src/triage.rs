@@ -114,8 +114,8 @@ impl<'a> Triage<'a> {
                     .map_or(Ok(()), |file| std::fs::remove_file(&file).map_err(Error::io(&file)))?;
                 Ok(path)
             }),
-            (Err(Error::Interrupted), unreduced) => unreduced,
-            (Err(error), _) => Err(error),
+            // The run will meet the same error again, and end with it.
+            (Err(_), unreduced) => unreduced,
         };
         (finding, saved)
     }
@@ -152,6 +152,10 @@ impl<'a> Triage<'a> {
 
 /// The shell command that shows a saved finding again.
 pub fn repro_command(subject: &dyn Subject, path: &Path) -> String {
+    repro_words(path, subject.repro_args())
+}
+
+pub(crate) fn repro_words(path: &Path, args: Vec<String>) -> String {
     let path = if path.as_os_str().as_encoded_bytes().starts_with(b"-") {
         &Path::new(".").join(path)
     } else {
@@ -159,7 +163,7 @@ pub fn repro_command(subject: &dyn Subject, path: &Path) -> String {
     };
     let words = ["mirdiff".into(), "repro".into(), path.to_string_lossy().into_owned()]
         .into_iter()
-        .chain(subject.repro_args());
+        .chain(args);
     shlex::try_join(words.collect::<Vec<_>>().iter().map(String::as_str)).unwrap_or_default()
 }
 

@@ -192,7 +192,7 @@ fn uncommon(lane: &Lane, w: Width, [a, b, c]: [u128; 3]) -> Answer {
         RotR => w.funnel(a, a, w.0 - modulo(b)),
         FShl => w.funnel(a, b, modulo(c)),
         FShr => w.funnel(a, b, w.0 - modulo(c)),
-        Sbfx | Ubfx if c == 0 || b.saturating_add(c) > w.0.into() => return Poison,
+        Sbfx | Ubfx if c == 0 || b.saturating_add(c) > w.0.into() => return Unsettled,
         Sbfx => sign_extend(a >> b, c as u32) as u128,
         Ubfx => a >> b & mask(c as u32),
         Bswap => a.swap_bytes() >> (128 - w.0),

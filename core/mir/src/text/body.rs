@@ -7,8 +7,8 @@ use super::documents::{Document, Lines};
 use super::ir_module::IrModule;
 use super::{ParseError, Stop};
 use crate::{
-    Block, Context, Edge, Function, InstFlags, JumpTable, Opcode, Operand, PoolEntry, RegFlags,
-    StackSlot, Target, VReg, VRegData,
+    Block, Context, Edge, Function, Inst, InstFlags, JumpTable, Opcode, Operand, PoolEntry,
+    RegFlags, StackSlot, Target, VReg, VRegData,
 };
 
 /// The keywords of what may follow an instruction's operands.
@@ -255,6 +255,7 @@ impl<'a> Reader<'a, '_> {
         };
         let inst = self.function.append(block, opcode, &operands);
         self.operands = operands;
+        self.share_types(inst);
         self.function.set_flags(inst, flags);
         self.function.set_annotations(inst, annotations);
         self.function.set_line(inst, line.line);
@@ -266,6 +267,21 @@ impl<'a> Reader<'a, '_> {
             self.function.set_mem_operands(inst, &mem);
         }
         Ok(())
+    }
+
+    /// LLVM prints a type once for all the results that must have it.
+    fn share_types(&mut self, inst: Inst) {
+        let function = &mut *self.function;
+        let (desc, defs) = (function.opcode(inst).desc(), function.def_count(inst));
+        for index in 1..defs {
+            let [first, this] = [0, index].map(|index| function.operands(inst)[index].as_vreg());
+            if let Some((first, this)) = first.zip(this)
+                && desc.shape.is_some()
+                && desc.operand_kind(defs, index) == desc.operand_kind(defs, 0)
+            {
+                function.vreg_mut(this).ty = function.vreg(this).ty.or(function.vreg(first).ty);
+            }
+        }
     }
 
     /// A register that is in use but has neither type nor class, with a line that names it.

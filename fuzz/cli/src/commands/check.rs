@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use mirdiff_harness::record::{Entry, Record};
 use mirdiff_harness::subject::Given;
 use mirdiff_harness::{
     Case, Checker, Corpus, Effort, Function, Pass, Result, SourceFile, Subject, Suspect, Tally,
@@ -12,7 +13,7 @@ use rayon::prelude::*;
 use crate::Status;
 use crate::args::{self, SubjectArgs};
 use crate::output::{self, Format};
-use crate::results::{FindingEntry, Results};
+use crate::summary;
 
 /// Test a pass on your own MIR
 #[derive(clap::Args)]
@@ -50,18 +51,18 @@ pub struct Diff {
 
 impl Check {
     pub fn run(self) -> Result<Status> {
-        let (start, mut results) = (Instant::now(), Results::default());
+        let (start, mut record) = (Instant::now(), Record::default());
         let mut subjects: Vec<(Target, Box<dyn Subject>)> = Vec::new();
         for path in &self.files {
             let file = SourceFile::read(path)?;
-            let cases = supported_cases(&file, file.functions(self.target)?, &mut results.tally);
+            let cases = supported_cases(&file, file.functions(self.target)?, &mut record.tally);
             let Some(target) = cases.first().map(|case| case.function.target()) else { continue };
             if subjects.iter().all(|(known, _)| *known != target) {
                 subjects.push((target, self.subject.subject(self.pass, target, None)?));
             }
             let subject =
                 &*subjects.iter().find(|(known, _)| *known == target).expect("just added").1;
-            for mut suspect in check_cases(&file, &cases, subject, &mut results.tally)? {
+            for mut suspect in check_cases(&file, &cases, subject, &mut record.tally)? {
                 let mut triage = Triage::new(subject);
                 let finding = if self.no_reduce {
                     triage.finding(suspect)
@@ -76,23 +77,23 @@ impl Check {
                     .as_ref()
                     .map(|folder| Corpus::new(folder).save(&finding))
                     .transpose()?;
-                results.add(FindingEntry::new(
+                record.add(Entry::new(
                     &finding,
                     Some(saved.as_ref().unwrap_or(path)),
                     start.elapsed(),
                 ));
             }
         }
-        results.seconds = start.elapsed().as_secs_f64();
-        results.finish(self.format)
+        record.seconds = start.elapsed().as_secs_f64();
+        summary::finish(&record, self.format)
     }
 }
 
 impl Diff {
     pub fn run(self) -> Result<Status> {
-        let (start, mut results) = (Instant::now(), Results::default());
+        let (start, mut record) = (Instant::now(), Record::default());
         let (before, after) = (SourceFile::read(&self.before)?, SourceFile::read(&self.after)?);
-        let cases = supported_cases(&before, before.functions(self.target)?, &mut results.tally);
+        let cases = supported_cases(&before, before.functions(self.target)?, &mut record.tally);
         let target = cases.first().map(|case| case.function.target()).or(self.target);
         // Not verified here: an invalid function after the pass is a finding.
         let mut outputs = text::parse(&after.text, target)
@@ -102,18 +103,18 @@ impl Diff {
             output.name.clone_from(&only.function.name);
         }
         let subject = Given::new(outputs);
-        for suspect in check_cases(&before, &cases, &subject, &mut results.tally)? {
+        for suspect in check_cases(&before, &cases, &subject, &mut record.tally)? {
             let mut finding = Triage::new(&subject).finding(suspect);
             finding.signature =
                 format!("{}-{}", finding.kind(), finding.suspect.case.function.name);
             self.format.say(&finding);
-            results.add(FindingEntry {
+            record.add(Entry {
                 pass: "diff".into(),
-                ..FindingEntry::new(&finding, Some(&self.after), start.elapsed())
+                ..Entry::new(&finding, Some(&self.after), start.elapsed())
             });
         }
-        results.seconds = start.elapsed().as_secs_f64();
-        results.finish(self.format)
+        record.seconds = start.elapsed().as_secs_f64();
+        summary::finish(&record, self.format)
     }
 }
 
@@ -142,7 +143,7 @@ pub fn check_cases(
     let share = cases.len().div_ceil(rayon::current_num_threads()).clamp(1, subject.batch_size());
     let checked = cases.par_chunks(share).map(|cases| {
         let mut checker = Checker::new(subject, Effort::THOROUGH);
-        Ok((checker.check_all(&cases.iter().collect::<Vec<_>>(), &[])?, checker.take_tally()))
+        Ok((checker.check_all(&cases.iter().collect::<Vec<_>>(), &[])?, checker.into_tally()))
     });
     let (verdicts, tallies): (Vec<_>, Vec<_>) = checked.collect::<Result<_>>()?;
     tallies.iter().for_each(|part| *tally += part);

@@ -6,15 +6,14 @@ use std::time::{Duration, SystemTime};
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use mirdiff_harness::campaign::{Budget, Campaign, Lane, Observer, Report, Shard};
+use mirdiff_harness::record::{Entry, Record};
 use mirdiff_harness::subject::Llc;
-use mirdiff_harness::{
-    Corpus, Error, Finding, Pass, Result, SourceFile, Tally, Target, Verdict, finding_files,
-};
+use mirdiff_harness::{Collection, Corpus, Error, Pass, Result, Tally, Target, Verdict};
 
 use crate::Status;
 use crate::args::{self, SubjectArgs};
 use crate::output::{self, Format};
-use crate::results::{FindingEntry, Results};
+use crate::summary;
 
 /// Generate functions, test a pass on them, and save minimized findings
 #[derive(clap::Args)]
@@ -40,9 +39,9 @@ pub struct Fuzz {
     /// Do part I of N of the work, counting from 1
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<Shard>,
-    /// Where to save findings
-    #[arg(long, value_name = "DIR", default_value = "corpus")]
-    corpus: PathBuf,
+    /// Where to save findings, and the run's statistics [default: corpus]
+    #[arg(long, value_name = "DIR")]
+    corpus: Option<PathBuf>,
     /// A folder of findings that don't count as new
     #[arg(long, value_name = "DIR")]
     known: Vec<PathBuf>,
@@ -68,28 +67,28 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
 impl Fuzz {
     pub fn run(self) -> Result<Status> {
         let budget = self.cases.map_or(Budget::Time(self.time), Budget::Cases);
-        let mut campaign = Campaign::new(self.lanes()?, budget, Corpus::new(&self.corpus));
-        let clock = || {
-            SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64 % 1_000_000_000
-        };
+        let folder = self.corpus.clone().unwrap_or("corpus".into());
+        let mut campaign = Campaign::new(self.lanes()?, budget, Corpus::new(&folder));
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let clock = || now.as_millis() as u64 % 1_000_000_000;
         campaign.seed = self.seed.unwrap_or_else(|| {
             if self.cases.is_some() || self.shard.is_some() { 0 } else { clock() }
         });
         campaign.jobs = self.jobs.map_or(campaign.jobs, usize::from);
         campaign.shard = self.shard.unwrap_or(campaign.shard);
         campaign.fail_fast = self.fail_fast;
-        for folder in &self.known {
-            for path in finding_files(folder)? {
-                campaign.known.push(Finding::read(&SourceFile::read(&path)?)?);
-            }
-        }
+        campaign.known = Collection::read(&self.known)?
+            .findings
+            .into_values()
+            .map(|saved| saved.finding)
+            .collect();
 
         let display = Display::start(&campaign, self.format);
         let summary = campaign.run(&display)?;
         display.bar.finish_and_clear();
-        let entry = |report: &Report| FindingEntry {
+        let entry = |report: &Report| Entry {
             known: report.is_known,
-            ..FindingEntry::new(
+            ..Entry::new(
                 &report.finding,
                 report.saved.as_ref().ok().map(|(path, _)| &**path),
                 report.seen_after,
@@ -97,13 +96,20 @@ impl Fuzz {
         };
         let findings = summary.reports.iter().map(entry).collect();
         self.print_rules(&summary.tally);
-        let results = Results {
+        let record = Record {
             tally: summary.tally,
             seconds: summary.elapsed.as_secs_f64(),
             seed: Some(campaign.seed),
+            started: Some(now.as_secs_f64()),
             findings,
         };
-        let status = results.finish(self.format);
+        // A run that found nothing makes no folder unasked.
+        if self.corpus.is_some() || folder.exists() {
+            campaign.corpus.save_record(&record).unwrap_or_else(|error| {
+                output::note(format_args!("the statistics are not saved: {error}"))
+            });
+        }
+        let status = summary::finish(&record, self.format);
         match summary.error {
             None | Some(Error::Interrupted) => status,
             Some(error) => Err(error),
@@ -212,8 +218,8 @@ impl Display {
 }
 
 impl Observer for Display {
-    fn progress(&self, tally: &Tally, findings: usize) {
-        self.bar.set_position(tally.functions);
+    fn progress(&self, functions: u64, findings: usize) {
+        self.bar.inc(functions);
         self.bar.set_message(format!("findings: {findings}"));
     }
 

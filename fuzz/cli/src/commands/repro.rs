@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use mirdiff_harness::libfuzzer::case_from_bytes;
+use mirdiff_harness::record::{Entry, Record};
 use mirdiff_harness::subject::Origin;
 use mirdiff_harness::{Case, Error, Finding, Pass, Result, SourceFile, Triage, finding_files};
 
@@ -9,7 +10,7 @@ use super::check::check_cases;
 use crate::Status;
 use crate::args::{self, SubjectArgs};
 use crate::output::{self, Format};
-use crate::results::{FindingEntry, Results};
+use crate::summary;
 
 /// Test saved findings again
 #[derive(clap::Args)]
@@ -80,14 +81,14 @@ pub fn is_raw(path: &Path, bytes: &[u8]) -> bool {
 
 impl Repro {
     pub fn run(self) -> Result<Status> {
-        let (start, mut results) = (Instant::now(), Results::default());
+        let (start, mut record) = (Instant::now(), Record::default());
         let mut files = Vec::new();
         for path in &self.paths {
             files.extend(if path.is_dir() { finding_files(path)? } else { vec![path.clone()] });
         }
         let mut unreadable = 0;
         for path in &files {
-            match self.replay(path, files.len() == 1, start, &mut results) {
+            match self.replay(path, files.len() == 1, start, &mut record) {
                 Err(error) if files.len() > 1 && !matches!(error, Error::Interrupted) => {
                     output::note(format_args!("error: {error}"));
                     unreadable += 1;
@@ -95,8 +96,8 @@ impl Repro {
                 other => other?,
             }
         }
-        results.seconds = start.elapsed().as_secs_f64();
-        let status = results.finish(self.format);
+        record.seconds = start.elapsed().as_secs_f64();
+        let status = summary::finish(&record, self.format);
         if unreadable > 0 {
             Err(Error::Setup(format!("{unreadable} of {} files could not be tested", files.len())))
         } else {
@@ -110,7 +111,7 @@ impl Repro {
         path: &Path,
         in_full: bool,
         start: Instant,
-        results: &mut Results,
+        record: &mut Record,
     ) -> Result<()> {
         let saved = Saved::read(path, self.pass, &self.subject)?;
         let subjects =
@@ -119,16 +120,16 @@ impl Repro {
             subjects.map_err(|error| if in_full { error } else { saved.file.error(1, error) })?;
         let mut cells = Vec::new();
         for subject in &subjects {
-            let compared = results.tally.conclusive;
+            let compared = record.tally.conclusive;
             let suspect = check_cases(
                 &saved.file,
                 std::slice::from_ref(&saved.case),
                 &**subject,
-                &mut results.tally,
+                &mut record.tally,
             )?
             .pop();
             let verdict = match suspect {
-                None if results.tally.conclusive > compared => "passes",
+                None if record.tally.conclusive > compared => "passes",
                 None => "untested",
                 Some(mut suspect) => {
                     let same = saved.finding.as_ref().filter(|saved| {
@@ -142,7 +143,7 @@ impl Repro {
                     if in_full && subjects.len() == 1 {
                         self.format.say(&finding);
                     }
-                    results.add(FindingEntry::new(&finding, Some(path), start.elapsed()));
+                    record.add(Entry::new(&finding, Some(path), start.elapsed()));
                     finding.kind().name()
                 }
             };

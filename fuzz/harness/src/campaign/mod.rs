@@ -71,7 +71,8 @@ pub struct Report {
 
 /// Told of a run's progress, from any thread.
 pub trait Observer: Sync {
-    fn progress(&self, _tally: &Tally, _findings: usize) {}
+    /// So many more functions have been tried.
+    fn progress(&self, _functions: u64, _findings: usize) {}
 
     /// Called once for each signature, when the finding is on disk.
     fn finding(&self, _report: &Report) {}

@@ -77,6 +77,8 @@ impl<'a> Worker<'a> {
                 self.summary().error.get_or_insert(error);
             }
         }
+        let mut summary = self.summary();
+        self.checkers.into_iter().for_each(|checker| summary.tally += &checker.into_tally());
     }
 
     /// The numbers of the cases in a lane's `nth` unit.
@@ -106,15 +108,11 @@ impl<'a> Worker<'a> {
         if takes_risk && !risky.is_empty() {
             self.time_at_risk += start.elapsed();
         }
-        let (tally, seen_after) = (self.checkers[index].take_tally(), self.shared.start.elapsed());
-        {
-            let mut summary = self.summary();
-            summary.tally += &tally;
-            self.shared.observer.progress(&summary.tally, summary.reports.len());
-        }
-        checked?;
+        let seen_after = self.shared.start.elapsed();
         if suspects.is_empty() {
-            return Ok(());
+            return checked.map(|functions| {
+                self.shared.observer.progress(functions, self.summary().reports.len())
+            });
         }
         let mut triage = Triage::new(&*lane.subject);
         triage.deadline = self.deadline.map(|deadline| deadline + GRACE);
@@ -125,18 +123,20 @@ impl<'a> Worker<'a> {
                 self.report(lane, suspect, seen_after, &mut triage);
             }
         }
+        self.shared.observer.progress(checked?, self.summary().reports.len());
         sorted
     }
 
+    /// Returns how many cases it got through.
     fn check(
         &mut self,
         index: usize,
         numbers: &[u64],
         without: &[String],
         suspects: &mut Vec<Suspect>,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let (shared, lane) = (self.shared, &self.shared.campaign.lanes[index]);
-        let profile = lane.profile();
+        let (profile, mut checked) = (lane.profile(), 0);
         for numbers in numbers.chunks(lane.subject.batch_size()) {
             let cases: Vec<_> =
                 numbers.iter().map(|&number| profile.case(shared.campaign.seed, number)).collect();
@@ -151,6 +151,7 @@ impl<'a> Worker<'a> {
                 restarts += 1;
                 let verdicts = self.checkers[index].check_some(stride.take(rest), without)?;
                 stride.adapt(verdicts.len());
+                checked += verdicts.len() as u64;
                 for verdict in verdicts {
                     match verdict {
                         Verdict::Agrees { .. } => {}
@@ -167,7 +168,7 @@ impl<'a> Worker<'a> {
                 }
             }
         }
-        Ok(())
+        Ok(checked)
     }
 
     /// Blames the suspects that no claimed rule explains. Each goes to `claimed`, with whether it
@@ -201,10 +202,11 @@ impl<'a> Worker<'a> {
                     }
                 }
                 let mut suspect = left.remove(0).clone();
-                if !triage.is_real(&suspect)? {
-                    continue;
-                }
-                let blamed = triage.blame(&mut suspect);
+                // An error ends the run, but not before this suspect is saved.
+                let blamed = match triage.is_real(&suspect) {
+                    Ok(false) => continue,
+                    real => real.and_then(|_| triage.blame(&mut suspect)),
+                };
                 let is_first = causes.claim(lane, &suspect) == 0;
                 // Without a rule or a message, only reduction can tell causes apart.
                 if is_first || suspect.rule.is_none() && suspect.mismatch.cause.is_empty() {

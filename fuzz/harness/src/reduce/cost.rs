@@ -43,7 +43,18 @@ fn inst_detail(function: &Function, inst: Inst) -> u64 {
             Operand::Reg(reg) => {
                 let ty = reg.vreg().filter(|_| reg.is_def()).and_then(|reg| function.vreg(reg).ty);
                 let marks = (reg.flags - RegFlags::DEF - RegFlags::IMPLICIT).bits().count_ones();
-                ty.map_or(0, type_detail) + u64::from(marks) + 4 * u64::from(reg.sub.is_some())
+                // The first argument registers are the plainest.
+                let registers = function.registers();
+                let root = reg.phys().map(|reg| registers.regs[reg].root);
+                let rank = registers
+                    .arguments
+                    .iter()
+                    .flatten()
+                    .position(|&argument| Some(argument) == root);
+                ty.map_or(0, type_detail)
+                    + rank.unwrap_or(0) as u64
+                    + u64::from(marks)
+                    + 4 * u64::from(reg.sub.is_some())
             }
             Operand::Imm(value) => number_detail(value.into()),
             Operand::Int(value) => number_detail(value.signed()),

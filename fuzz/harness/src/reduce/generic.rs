@@ -248,8 +248,7 @@ fn define(
 fn new_argument(function: &mut Function, ty: Ty) -> Option<VReg> {
     let convention = Convention::of(function.target());
     let passing = convention.passing(ty)?;
-    let index = Some(convention.next_free(function, passing.bank))
-        .filter(|&index| index < convention.room(passing.bank))?;
+    let index = convention.first_free(function, passing.bank)?;
     let (inst, value) =
         convention.take_argument(function, Position::Start(function.entry()), passing, index);
     if passing.ty == ty {

@@ -82,9 +82,7 @@ impl BuiltIn {
                 line: None,
                 cause: cause.into(),
             }),
-            Err(panic) => {
-                Output::failed(Kind::Crash, format!("a panic at {}", panic.location), panic.message)
-            }
+            Err(panic) => panic.into(),
         };
         (output, run.into_steps())
     }

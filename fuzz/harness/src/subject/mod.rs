@@ -1,5 +1,6 @@
 //! The things that can be tested: a built-in pass, a pass of `llc`, a command, or your own code.
 
+mod backend;
 mod batch;
 mod built_in;
 mod command;
@@ -8,6 +9,7 @@ mod llc;
 mod panics;
 mod process;
 
+pub use backend::{Backend, InProcess};
 pub use built_in::BuiltIn;
 pub use command::Command;
 pub use given::Given;

@@ -4,6 +4,9 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
+use super::Output;
+use crate::Kind;
+
 thread_local! {
     static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
     static CAUGHT: Cell<Option<Panic>> = const { Cell::new(None) };
@@ -11,8 +14,14 @@ thread_local! {
 
 #[derive(Default)]
 pub(super) struct Panic {
-    pub location: String,
-    pub message: String,
+    location: String,
+    message: String,
+}
+
+impl From<Panic> for Output {
+    fn from(panic: Panic) -> Self {
+        Self::failed(Kind::Crash, format!("a panic at {}", panic.location), panic.message)
+    }
 }
 
 pub(super) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {

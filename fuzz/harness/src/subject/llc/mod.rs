@@ -15,6 +15,8 @@ use super::process::{self, Ending, Finished};
 use super::{Limits, Mode, Origin, Output, Subject};
 use crate::{Checker, Error, Result, Suspect};
 
+const OLDEST: u32 = 13;
+
 /// What a user says about the `llc` to test.
 #[derive(Clone, Debug, Default)]
 pub struct LlcSetup {
@@ -75,6 +77,18 @@ impl LlcSetup {
         })
     }
 
+    /// The programs named `llc-N` that run, for every release that mirdiff can test.
+    pub fn installed() -> Vec<String> {
+        let setups = (OLDEST..Dialect::LATEST.release + 10)
+            .map(|release| Self { program: format!("llc-{release}"), ..Self::default() });
+        let plain = Self { program: "llc".into(), ..Self::default() };
+        let mut versions = std::collections::BTreeSet::new();
+        let working = setups
+            .chain([plain])
+            .filter(|setup| setup.version().is_ok_and(|version| versions.insert(version)));
+        working.map(|setup| setup.program).collect()
+    }
+
     /// Adds the passes and options that a finding names. It is data, so each must be on our list.
     pub fn adopt(&mut self, passes: &str, args: &[String]) -> Result<()> {
         let refuse = |what: &str, flag| {
@@ -118,9 +132,9 @@ impl Llc {
     pub fn new(setup: &LlcSetup, pass: Pass, target: Target) -> Result<Self> {
         let version = setup.version()?;
         let release = version.split('.').next().and_then(|major| major.parse().ok());
-        let release = release.filter(|&release| release >= 13).ok_or_else(|| {
+        let release = release.filter(|&release| release >= OLDEST).ok_or_else(|| {
             Error::Setup(format!(
-                "`{}` is LLVM {version}, but mirdiff needs 13 or later",
+                "`{}` is LLVM {version}, but mirdiff needs {OLDEST} or later",
                 setup.program
             ))
         })?;

@@ -1,0 +1,78 @@
+use std::path::PathBuf;
+
+use mirdiff_harness::subject::{LlcSetup, Origin};
+use mirdiff_harness::{
+    Checker, Effort, Error, Finding, Result, SourceFile, Suspect, Verdict, export, write_atomically,
+};
+
+use crate::args::SubjectArgs;
+use crate::{Status, output};
+
+/// Write a lit test and a bug report for a finding in LLVM
+///
+/// The report says which releases fail: those given with --llc, or else all that are installed.
+#[derive(clap::Args)]
+pub struct Export {
+    file: PathBuf,
+    /// The folder for NAME.test.mir and NAME.md
+    #[arg(short, long, value_name = "DIR", default_value = ".")]
+    output: PathBuf,
+    #[command(flatten)]
+    subject: SubjectArgs,
+}
+
+impl Export {
+    pub fn run(mut self) -> Result<Status> {
+        let file = SourceFile::read(&self.file)?;
+        let saved = Finding::read(&file)?;
+        if self.subject.llc.is_empty() {
+            saved.origin.release().ok_or_else(|| {
+                file.error(1, "this is not a finding in LLVM; to try it there, give --llc")
+            })?;
+            self.subject.llc = LlcSetup::installed();
+        }
+
+        let (mut releases, mut newest) = (Vec::new(), None);
+        let mut subjects = Vec::new();
+        for program in self.subject.llc.clone() {
+            self.subject.llc = vec![program];
+            // An old release may lack the pass, an option or an opcode.
+            match self.subject.subject(saved.pass, saved.target(), Some(&saved.origin)) {
+                Ok(subject) => subjects.push(subject),
+                Err(error) => output::note(error),
+            }
+        }
+        subjects.sort_by_key(|subject| subject.origin().release());
+        for subject in subjects {
+            let (case, origin) = (&saved.suspect.case, subject.origin());
+            let verdict = Checker::new(&*subject, Effort::THOROUGH).check(case)?;
+            if let (Origin::Llc { version, .. }, Verdict::Agrees { .. } | Verdict::Differs(_)) =
+                (&origin, &verdict)
+            {
+                releases.push((version.clone(), verdict.mismatch().map(|mismatch| mismatch.kind)));
+            }
+            if let Some(mismatch) = verdict.into_mismatch() {
+                newest = Some(Finding {
+                    origin,
+                    suspect: Suspect::new(case.clone(), mismatch),
+                    ..saved.clone()
+                });
+            }
+        }
+        let finding = newest.ok_or_else(|| {
+            file.error(1, "no llc that was tried gets this wrong, so there is nothing to report")
+        })?;
+
+        std::fs::create_dir_all(&self.output).map_err(Error::io(&self.output))?;
+        let name = self.file.file_stem().unwrap_or_default().to_string_lossy();
+        for (ending, text) in [
+            ("test.mir", export::lit_test(&finding)),
+            ("md", export::bug_report(&finding, &releases)),
+        ] {
+            let path = self.output.join(format!("{name}.{ending}"));
+            write_atomically(&path, &text)?;
+            output::print(format_args!("{}\n", path.display()));
+        }
+        Ok(Status::Clean)
+    }
+}
