@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use mirdiff_mir::target::wasm::{self, AsmEffects, AsmRole};
-use mirdiff_mir::{Block, CalleeMemory, IntPredicate, Opcode, Operand};
+use mirdiff_mir::target::wasm::{self, AsmEffects};
+use mirdiff_mir::{Block, CalleeMemory, Inst, IntPredicate, Opcode, Operand};
 use smallvec::SmallVec;
 
 use super::Step;
@@ -77,7 +77,8 @@ impl Decoder<'_> {
 /// Nothing but its declared effects is known of inline assembly, so it runs as a call to a stub
 /// that has those effects. Its operands may be bare numbers of locals, which have no type, so every
 /// output gets a value that fits the narrowest.
-pub(super) fn inline_asm(decoder: &mut Decoder<'_>, operands: &[Operand]) -> Decoded {
+pub(super) fn inline_asm(decoder: &mut Decoder<'_>, inst: Inst) -> Decoded {
+    let operands = decoder.function.operands(inst);
     let Some(Operand::Symbol(text)) = operands.first() else {
         return Err("inline assembly has no text".into());
     };
@@ -94,23 +95,23 @@ pub(super) fn inline_asm(decoder: &mut Decoder<'_>, operands: &[Operand]) -> Dec
         mirdiff_mir::Callee { memory, no_unwind, no_return: false },
     );
 
-    let (mut inputs, mut outputs) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
-    for (role, operand) in wasm::asm_operands(operands) {
-        let place = match operand {
-            Operand::Reg(reg) => decoder.register(reg)?,
+    let [inputs, outputs] = wasm::asm_operands(decoder.function, inst).map(|operands| {
+        let places = operands.into_iter().map(|operand| match operand {
+            Operand::Reg(reg) => decoder.register(reg),
             Operand::Imm(local @ 0..wasm::MAX_LOCALS) => {
-                Place::low(decoder.local(local as u32), 128)
+                Ok(Place::low(decoder.local(local as u32), 128))
             }
-            _ => return Err("an operand is neither a register nor a local".into()),
-        };
-        if role == AsmRole::Input { inputs.push(place) } else { outputs.push(place.slot) }
-    }
+            _ => Err("an operand is neither a register nor a local".into()),
+        });
+        places.collect::<Decoded<SmallVec<[_; 4]>>>()
+    });
+    let (inputs, outputs) = (inputs?, outputs?);
     let results: SmallVec<[_; 4]> =
         outputs.iter().map(|_| Place::low(decoder.preset_slot(0), 32)).collect();
     let arguments = decoder.label(&inputs);
     decoder.call_with(Callee::Direct(address), arguments, &results);
     for (to, result) in outputs.into_iter().zip(results) {
-        decoder.emit(generic::Op::Move { to, from: result.slot });
+        decoder.emit(generic::Op::Move { to: to.slot, from: result.slot });
     }
     Ok(())
 }

@@ -35,7 +35,7 @@ pub(crate) fn decode(decoder: &mut Decoder<'_>, inst: Inst) -> Decoded {
     let function = decoder.function;
     let (results, operands) = function.operands(inst).split_at(function.def_count(inst));
     if function.opcode(inst) == Opcode::InlineAsm {
-        return control::inline_asm(decoder, operands);
+        return control::inline_asm(decoder, inst);
     }
     let inputs = decoder.take_inputs(inst, operands)?;
     let results = decoder.give_results(results)?;

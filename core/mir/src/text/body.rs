@@ -76,7 +76,7 @@ pub(super) fn read<'a>(
         Some((reg, line)) => {
             Err(ParseError::new(line, format!("{reg} has no type or class")).into())
         }
-        None if reader.context.target == Target::Wasm32 => Ok(reader.wasm_stack()?),
+        None if reader.context.target == Target::Wasm32 => Ok(reader.finish_wasm()?),
         None => Ok(()),
     }
 }

@@ -52,8 +52,23 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    /// Finds out which registers are stackified, once the body is read.
-    pub(super) fn wasm_stack(&mut self) -> Result<(), ParseError> {
+    /// Completes a function whose body has been read.
+    pub(super) fn finish_wasm(&mut self) -> Result<(), ParseError> {
+        // LLVM turns `IMPLICIT_DEF` into a constant without this operand, which its parser demands.
+        let function = &mut *self.function;
+        let lacks_operand = |&inst: &Inst| {
+            matches!(wasm::op(function, inst), Some(Op::Const | Op::VectorConst(_)))
+                && function.reg_operands(inst).all(|at| at.1.phys() != Some(wasm::ARGUMENTS))
+        };
+        for inst in function.all_insts().filter(lacks_operand).collect::<Vec<_>>() {
+            function.edit_operands(inst, |operands| {
+                operands.push(Operand::implicit_def(wasm::ARGUMENTS))
+            });
+        }
+        self.find_stackified()
+    }
+
+    fn find_stackified(&mut self) -> Result<(), ParseError> {
         let mut has_comments = false;
         for (number, line) in self.body.numbered() {
             let Some((_, regs)) = line.split_once(STACKIFIED) else { continue };

@@ -107,6 +107,8 @@ fn check_inline_asm(function: &Function, inst: Inst) -> Check {
     for (number, group) in function.asm_groups(inst).enumerate() {
         let members = &operands[group.operands.clone()];
         let fits = |operand: &Operand| match group.kind {
+            // The number of a Wasm local, once locals are explicit.
+            _ if function.target() == crate::Target::Wasm32 && operand.as_imm().is_some() => true,
             AsmKind::Def | AsmKind::EarlyClobberDef | AsmKind::Clobber => operand.is_def(),
             AsmKind::Use => operand.as_reg().is_some_and(|reg| !reg.is_def()),
             AsmKind::Imm | AsmKind::Memory | AsmKind::Callee => !operand.is_def(),

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
-use mirdiff_mir::target::wasm::{AsmEffects, AsmRole, Op, Opcode, ValType};
-use mirdiff_mir::{AccessFlags, Inst, MemOperand, Operand, Symbol, SymbolOperand, Ty, VReg};
+use mirdiff_mir::target::wasm::{AsmEffects, Op, Opcode, ValType};
+use mirdiff_mir::{
+    AccessFlags, AsmKind, Inst, MemOperand, Operand, Symbol, SymbolOperand, Ty, VReg,
+};
 use smallvec::SmallVec;
 
 use super::swarm::families;
@@ -169,8 +171,9 @@ impl Builder<'_> {
             (!self.source.one_in(3)).then(|| Operand::def(self.destination(Kind::Data(ty), &[])));
         let mut operands =
             vec![Operand::symbol(self.symbols.asm_text), Operand::Imm(effects.bits())];
-        for (role, operand) in [(AsmRole::Output, output), (AsmRole::Input, input)] {
-            operands.extend(operand.into_iter().flat_map(|operand| [role.lead(), operand]));
+        for (kind, operand) in [(AsmKind::Def, output), (AsmKind::Use, input)] {
+            operands
+                .extend(operand.into_iter().flat_map(|operand| [kind.flag_word(None), operand]));
         }
         self.function.append(self.block, mirdiff_mir::Opcode::InlineAsm, &operands);
     }

@@ -12,15 +12,15 @@ mod recording;
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use engine::Engine;
-use libtest_mimic::{Arguments, Trial};
 use mirdiff_generator::{InputChooser, Profile};
 use mirdiff_interp::{Input, Machine, Program};
-use mirdiff_mir::target::wasm::{self, AsmRole, Op, ValType};
+use mirdiff_mir::target::wasm::{self, Op, ValType};
 use mirdiff_mir::{Function, Opcode, Position, Target, Traits, text};
 use mirdiff_passes::{Options, Pass, Run, Settings};
+use mirdiff_test_support::{run, test};
 use recording::{FUEL, Recording};
 
 const LLC: &str = "llc-22";
@@ -29,16 +29,9 @@ const BATCH: u64 = 1000;
 /// With fewer functions, some opcode may be missed by chance.
 const CASES_FOR_EVERY_OPCODE: u64 = 10_000;
 
-fn main() {
-    let is_installed = |tool| Command::new(tool).arg("--version").output().is_ok();
-    let can_run = is_installed(LLC) && is_installed(LINKER) || std::env::var_os("CI").is_some();
-    let test = Trial::test("wasmi_agrees_with_the_interpreter", || {
-        let cases =
-            std::env::var("MIRDIFF_ENGINE_CASES").map_or(Ok(1000), |cases| cases.parse())?;
-        compare(cases);
-        Ok(())
-    });
-    libtest_mimic::run(&Arguments::from_args(), vec![test.with_ignored_flag(!can_run)]).exit();
+fn main() -> ExitCode {
+    let cases = std::env::var("MIRDIFF_ENGINE_CASES").map_or(1000, |cases| cases.parse().unwrap());
+    run([test("wasmi agrees with the interpreter", &[LLC, LINKER], move || compare(cases))])
 }
 
 fn compare(cases: u64) {
@@ -68,8 +61,8 @@ fn generate(index: u64) -> Function {
         if opcode.is(Traits::CALL) {
             wasm::insert(&mut function, here, wasm::Opcode::new(Op::Nop, ValType::I32), &[]);
         } else if opcode == Opcode::InlineAsm {
-            let operands: Vec<_> = wasm::asm_operands(function.operands(inst)).collect();
-            for (_, output) in operands.into_iter().filter(|&(role, _)| role == AsmRole::Output) {
+            let [_, outputs] = wasm::asm_operands(&function, inst);
+            for output in outputs {
                 function.insert(here, Opcode::ImplicitDef, &[output]);
             }
         }

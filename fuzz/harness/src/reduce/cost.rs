@@ -1,6 +1,7 @@
 //! What makes one case simpler than another. Every step lowers this, so reduction ends.
 
 use mirdiff_generator::Case;
+use mirdiff_mir::target::wasm;
 use mirdiff_mir::{AccessFlags, Function, Inst, Opcode, Operand, RegFlags, Ty};
 
 /// Compared field by field.
@@ -21,11 +22,13 @@ impl Cost {
             + function.other_entries.len()
             + function.properties.bits().count_ones() as usize;
         let detail = function.all_insts().map(|inst| inst_detail(function, inst)).sum::<u64>();
+        let redefinitions =
+            function.vregs().map(|reg| function.defs(reg).skip(1).count()).sum::<usize>();
         let options = case.options.to_string().bytes().map(u64::from).sum::<u64>();
         Self {
             instructions: function.inst_count(),
             blocks: function.blocks().len(),
-            detail: detail + extras as u64 + options,
+            detail: detail + (extras + redefinitions) as u64 + options,
         }
     }
 }
@@ -34,6 +37,7 @@ fn inst_detail(function: &Function, inst: Inst) -> u64 {
     let opcode = match function.opcode(inst) {
         Opcode::Copy => 0,
         Opcode::Constant => 4,
+        Opcode::Wasm(opcode) if opcode.op() == wasm::Op::Const => 4,
         // Undefined values make a reader doubt the finding.
         Opcode::Undef | Opcode::ImplicitDef => 400,
         _ => 300,

@@ -11,6 +11,7 @@ mod edit;
 mod generic;
 mod inputs;
 mod machine;
+mod wasm;
 
 use std::time::Instant;
 

@@ -1,7 +1,8 @@
-//! Reads the operands of inline assembly: its text, a word of effects, and groups of operands, each
-//! led by a word that gives its role and its length.
+//! What inline assembly declares of itself.
 
-use crate::Operand;
+use smallvec::SmallVec;
+
+use crate::{AsmKind, Function, Inst, Operand};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,32 +19,10 @@ impl AsmEffects {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AsmRole {
-    Input = 1,
-    Output = 2,
-}
-
-impl AsmRole {
-    /// The word that leads a group of one register, of any class.
-    pub fn lead(self) -> Operand {
-        Operand::Imm(self as i64 | 1 << 3)
-    }
-}
-
-/// The operands in register groups. Once locals are explicit, each is the number of a local.
-pub fn asm_operands(operands: &[Operand]) -> impl Iterator<Item = (AsmRole, Operand)> + '_ {
-    let mut rest = operands.get(2..).unwrap_or_default();
-    let groups = std::iter::from_fn(move || {
-        let lead = rest.first()?.as_imm()?;
-        let group;
-        (group, rest) = rest[1..].split_at_checked((lead as usize & 0xffff) >> 3)?;
-        let role = match lead & 7 {
-            1 => Some(AsmRole::Input),
-            2 | 3 => Some(AsmRole::Output),
-            _ => None,
-        };
-        Some(group.iter().filter_map(move |&operand| Some((role?, operand))))
-    });
-    groups.flatten()
+/// The inputs and the outputs. Once locals are explicit, each is the number of a local.
+pub fn asm_operands(function: &Function, inst: Inst) -> [SmallVec<[Operand; 4]>; 2] {
+    [&[AsmKind::Use][..], &[AsmKind::Def, AsmKind::EarlyClobberDef]].map(|kinds| {
+        let groups = function.asm_groups(inst).filter(|group| kinds.contains(&group.kind));
+        groups.flat_map(|group| &function.operands(inst)[group.operands]).copied().collect()
+    })
 }

@@ -11,7 +11,7 @@ mod table;
 
 use std::sync::LazyLock;
 
-pub use asm::{AsmEffects, AsmRole, asm_operands};
+pub use asm::{AsmEffects, asm_operands};
 pub use ops::{
     Conversion, FloatBinary, FloatUnary, IntBinary, IntUnary, Lanes, Op, ValType, WideOp,
 };

@@ -209,7 +209,12 @@ impl Filter for Invocation<'_> {
     fn run(&self, input: &str) -> Result<Finished> {
         let Llc { program, passes, args, limits, startup, .. } = self.llc;
         let mut argv = vec![program.clone(), format!("-run-pass={passes}")];
-        argv.extend(["-verify-machineinstrs", "-simplify-mir", "-x=mir", "-o=-"].map(String::from));
+        argv.extend(["-simplify-mir", "-x=mir", "-o=-"].map(String::from));
+        // The stackifier leaves live intervals split or stale, to no harm, and the verifier stops
+        // at that. Our own verifier checks its output, and the discipline of the stack as well.
+        argv.extend(
+            (!passes.contains("wasm-reg-stackify")).then(|| "-verify-machineinstrs".into()),
+        );
         argv.extend_from_slice(args);
         argv.extend(blame::switch_off(passes, self.mode.without));
         // Starting takes about as long as 100 kB of MIR.
@@ -268,9 +273,14 @@ impl Subject for Llc {
 
     fn transform(&self, cases: &[&Case], mode: Mode<'_>, _: &mut [u64]) -> Result<Vec<Output>> {
         let mut outputs = batch::transform(&Invocation { llc: self, mode }, cases)?;
-        for output in outputs.iter_mut().filter(|_| self.dialect < Dialect::LATEST) {
-            if let Output::Function(function) = output {
+        for output in &mut outputs {
+            let Output::Function(function) = output else { continue };
+            if self.dialect < Dialect::LATEST {
                 self.in_dialect(function);
+            }
+            // Text alone can't show this of a function that needs no local.
+            if self.passes.ends_with("wasm-explicit-locals") {
+                mirdiff_mir::target::wasm::stackify_all(function);
             }
         }
         Ok(outputs)
