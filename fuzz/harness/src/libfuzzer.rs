@@ -9,7 +9,9 @@ use mirdiff_mir::text;
 use mirdiff_passes::Pass;
 
 use crate::subject::BuiltIn;
-use crate::{Checker, Corpus, Effort, Result, Subject, Suspect, Triage};
+use crate::{
+    Checker, Corpus, Effort, Finding, Oracle, Result, SourceFile, Subject, Suspect, Triage,
+};
 
 /// The case that libFuzzer's bytes stand for. The first byte chooses the target.
 pub fn case_from_bytes(pass: Pass, bytes: &[u8]) -> Case {
@@ -96,4 +98,22 @@ macro_rules! fuzz_built_in {
             }
         });
     };
+}
+
+/// Panics if any text can make mirdiff panic, or if what it reads does not survive being printed.
+pub fn check_text(text: &str) {
+    let file = SourceFile { path: PathBuf::new(), text: text.to_owned() };
+    if let Ok(finding) = Finding::read(&file) {
+        let saved = SourceFile { path: PathBuf::new(), text: finding.to_text() };
+        Finding::read(&saved).unwrap_or_else(|error| panic!("{error}\n{}", saved.text));
+    }
+    for function in file.functions(None).into_iter().flatten().flatten() {
+        let printed = text::print([&function.compacted()]);
+        let again = text::parse(&printed, Some(function.target()))
+            .unwrap_or_else(|error| panic!("{error}\n{printed}"));
+        let again =
+            again.functions[0].as_ref().unwrap_or_else(|error| panic!("{error}\n{printed}"));
+        assert_eq!(again.compacted().to_string(), function.compacted().to_string());
+        Oracle::new(Effort::FUZZ).judge(&Case::new(function), again);
+    }
 }

@@ -1,0 +1,71 @@
+//! The commands on real releases of LLVM.
+
+use mirdiff_test_support::RELEASES;
+
+use crate::sandbox::{FUNCTION, Sandbox};
+
+crate::tests!(
+    ["llc-13", "llc-14", "llc-16", "llc-19", "llc-22", "FileCheck-22"];
+    every_release_accepts_its_dialect, fuzzing_finds_a_miscompile, a_table_of_releases, export,
+);
+
+fn every_release_accepts_its_dialect(sandbox: &Sandbox) {
+    let profiles = [
+        ("combiner", "aarch64"),
+        ("combiner", "x86-64"),
+        ("coalescer", "x86-64"),
+        ("splitter", "x86-64"),
+        ("stackifier", "wasm32"),
+    ];
+    for (release, (pass, target)) in
+        RELEASES.into_iter().flat_map(|release| profiles.map(|profile| (release, profile)))
+    {
+        let features = if target == "wasm32" { "-mattr=+multivalue,+simd128" } else { "" };
+        let generate =
+            format!("mirdiff gen --pass {pass} --target {target} --release {release} --cases 500");
+        sandbox.run(0, &format!("{generate} | llc-{release} -x=mir -run-pass=none -verify-machineinstrs {features} -o /dev/null"));
+    }
+}
+
+fn fuzzing_finds_a_miscompile(sandbox: &Sandbox) {
+    let ran = sandbox.run(1, "mirdiff fuzz combiner --llc llc-22 --cases 100 --json");
+    assert_eq!((&ran.json()["functions"], &ran.json()["rejected"]), (&100.into(), &0.into()));
+    assert!(ran.findings("rule").iter().any(|rule| rule.starts_with("rule-")));
+    assert_eq!(
+        sandbox.run(1, "mirdiff repro corpus --json").findings("signature").len(),
+        ran.findings("signature").len()
+    );
+    sandbox.run(0, "mirdiff fuzz combiner --llc llc-22 --cases 100 --corpus again --known corpus");
+}
+
+fn a_table_of_releases(sandbox: &Sandbox) {
+    sandbox.write("f.mir", FUNCTION);
+    sandbox.run(0, "mirdiff reduce f.mir --pass combiner --llc llc-22 -o small.mir");
+    sandbox
+        .run(1, "mirdiff repro small.mir --llc llc-13 --llc llc-22")
+        .says("llc 13: passes")
+        .says("llc 22: new-poison");
+    // The file's own RUN line works.
+    sandbox
+        .run(0, "$(sed -n 's/^# RUN: llc/llc-22/p' small.mir | sed s/%s/small.mir/)")
+        .says("nuw G_SUB");
+}
+
+fn export(sandbox: &Sandbox) {
+    sandbox.write("f.mir", FUNCTION);
+    sandbox.run(0, "mirdiff reduce f.mir --pass combiner --llc llc-22 -o bug.mir && mirdiff export bug.mir -o out");
+    let report = sandbox.read("out/bug.md");
+    assert!(
+        report.contains("It appeared after 13.")
+            && report.contains("actual:")
+            && report.contains("llc -run-pass="),
+        "{report}"
+    );
+    let lit = |release| {
+        format!(
+            "sh -c \"$(sed -n 's/^# RUN: llc/llc-{release}/p' out/bug.test.mir | sed 's,%s,out/bug.test.mir,g; s/FileCheck/&-22/')\""
+        )
+    };
+    sandbox.run(0, &lit(13));
+    sandbox.run(1, &lit(22)).says("excluded string found");
+}
