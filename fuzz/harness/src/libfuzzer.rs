@@ -87,9 +87,28 @@ impl FuzzTarget {
 #[macro_export]
 macro_rules! fuzz_built_in {
     ($pass:expr, corpus: $corpus:expr) => {
+        $crate::fuzz_with!($pass, $crate::libfuzzer::FuzzTarget::built_in($pass, $corpus));
+    };
+}
+
+/// Defines the fuzz target of a unit struct that implements [`crate::subject::Backend`]. The crate
+/// must depend on `libfuzzer-sys`.
+#[macro_export]
+macro_rules! fuzz_backend {
+    ($backend:path, corpus: $corpus:expr) => {
+        $crate::fuzz_with!(
+            <$backend as $crate::subject::Backend>::PASS,
+            $crate::libfuzzer::FuzzTarget::new($crate::subject::InProcess::new($backend), $corpus)
+        );
+    };
+}
+
+/// Defines a fuzz target from a pass and an expression that makes a [`FuzzTarget`].
+#[macro_export]
+macro_rules! fuzz_with {
+    ($pass:expr, $target:expr) => {
         ::std::thread_local! {
-            static TARGET: ::std::cell::RefCell<$crate::libfuzzer::FuzzTarget> =
-                $crate::libfuzzer::FuzzTarget::built_in($pass, $corpus).into();
+            static TARGET: ::std::cell::RefCell<$crate::libfuzzer::FuzzTarget> = $target.into();
         }
         ::libfuzzer_sys::fuzz_target!(|input: $crate::libfuzzer::Input<{ $pass as usize }>| {
             if let Err(report) = TARGET.with_borrow_mut(|target| target.check(input.0)) {

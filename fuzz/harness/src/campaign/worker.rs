@@ -140,6 +140,15 @@ impl<'a> Worker<'a> {
         for numbers in numbers.chunks(lane.subject.batch_size()) {
             let cases: Vec<_> =
                 numbers.iter().map(|&number| profile.case(shared.campaign.seed, number)).collect();
+            let (numbers, cases): (Vec<_>, Vec<_>) = match lane.subject.prepare(&cases)? {
+                Some(prepared) => numbers
+                    .iter()
+                    .copied()
+                    .zip(prepared)
+                    .filter_map(|(number, case)| Some((number, case?)))
+                    .unzip(),
+                None => (numbers.to_vec(), cases),
+            };
             let (mut rest, mut stride) = (&cases.iter().collect::<Vec<_>>()[..], Stride::new());
             // A timed run drops the rest of a batch that keeps failing outright, and sees to the cause.
             let mut restarts = 0;

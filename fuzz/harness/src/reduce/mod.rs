@@ -20,6 +20,7 @@ use edit::Edit;
 use mirdiff_generator::Case;
 use mirdiff_mir::verify;
 
+use crate::changed::is_changed;
 use crate::{Checker, Kind, Result, Suspect};
 
 /// What a smaller case must keep.
@@ -142,7 +143,18 @@ impl Reducer<'_, '_> {
         let Goal { kind, rule, cause, .. } = self.goal;
         self.checker.oracle.wanted = Some(*kind);
         let mut passing = Vec::new();
-        let cases: Vec<_> = candidates.iter().collect();
+        // A candidate that an earlier pass would change is not one that this pass can meet.
+        let prepared = self.checker.subject.prepare(&candidates)?;
+        let is_fit = |&(index, case): &(usize, &Case)| {
+            prepared.as_ref().is_none_or(|prepared| {
+                prepared[index].as_ref().is_some_and(|fit| {
+                    case.function.properties == fit.function.properties
+                        && !is_changed(&case.function, &fit.function)
+                })
+            })
+        };
+        let (numbers, cases): (Vec<_>, Vec<_>) =
+            candidates.iter().enumerate().filter(is_fit).unzip();
         let mut done = 0;
         while done < cases.len()
             && (kind.has_witness() || passing.is_empty())
@@ -158,7 +170,7 @@ impl Reducer<'_, '_> {
                 };
                 let suspect =
                     Suspect::new(cases[index].clone(), verdict.into_mismatch().filter(is_same)?);
-                Some((index, Suspect { rule: rule.clone(), ..suspect }))
+                Some((numbers[index], Suspect { rule: rule.clone(), ..suspect }))
             });
             let mut failing: Vec<_> = failing.collect();
             if let Some(rule) = rule.as_ref().filter(|_| !failing.is_empty()) {

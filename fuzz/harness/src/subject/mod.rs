@@ -41,6 +41,12 @@ pub trait Subject: Sync {
         1
     }
 
+    /// Turns each case into one that the pass may be given, where that takes an earlier pass.
+    /// `None` if the pass takes them as they are.
+    fn prepare(&self, _cases: &[Case]) -> Result<Option<Vec<Option<Case>>>> {
+        Ok(None)
+    }
+
     fn dialect(&self) -> Dialect {
         Dialect::LATEST
     }

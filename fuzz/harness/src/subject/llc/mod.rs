@@ -7,12 +7,13 @@ mod options;
 use std::time::{Duration, Instant};
 
 use mirdiff_generator::{Case, Dialect};
-use mirdiff_mir::{Function, Target};
+use mirdiff_mir::{Function, Target, verify};
 use mirdiff_passes::Pass;
 
 use super::batch::{self, Filter};
 use super::process::{self, Ending, Finished};
 use super::{Limits, Mode, Origin, Output, Subject};
+use crate::checker::Stride;
 use crate::{Checker, Error, Result, Suspect};
 
 const OLDEST: u32 = 13;
@@ -200,6 +201,18 @@ impl Llc {
     }
 }
 
+fn legal_case(case: &Case, output: Output) -> Option<Case> {
+    let Output::Function(mut function) = output else { return None };
+    let gave_up = function.other_entries.iter().any(|entry| entry.starts_with("failedISel"));
+    let frame_info =
+        function.other_entries.iter().find(|entry| entry.starts_with("frameInfo")).cloned();
+    function.detach_from_ir();
+    // LLVM checks this against the calls to its library that the legalizer makes.
+    function.other_entries =
+        frame_info.into_iter().filter(|entry| entry.contains("adjustsStack")).collect();
+    (!gave_up && verify(&function).is_ok()).then(|| Case { function: *function, ..case.clone() })
+}
+
 struct Invocation<'a> {
     llc: &'a Llc,
     mode: Mode<'a>,
@@ -265,6 +278,26 @@ impl Subject for Llc {
                 .map(|arg| format!("--llc-arg={arg}")),
         );
         words
+    }
+
+    /// Code that is not legal would make a combiner that runs after the legalizer crash for no fault of its own.
+    fn prepare(&self, cases: &[Case]) -> Result<Option<Vec<Option<Case>>>> {
+        if !self.passes.contains("postlegalizer") {
+            return Ok(None);
+        }
+        let mut legalizer = Self { passes: "legalizer".into(), ..self.clone() };
+        legalizer.args.push("-global-isel-abort=0".into());
+        let (mut prepared, mut stride) = (Vec::new(), Stride::new());
+        while prepared.len() < cases.len() {
+            let rest: Vec<_> = stride.take(&cases[prepared.len()..]).iter().collect();
+            let outputs =
+                legalizer.transform(&rest, Mode { without: &[], hasty: true }, &mut [])?;
+            stride.adapt(outputs.len());
+            prepared.extend(
+                rest.into_iter().zip(outputs).map(|(case, output)| legal_case(case, output)),
+            );
+        }
+        Ok(Some(prepared))
     }
 
     fn batch_size(&self) -> usize {

@@ -69,6 +69,7 @@ pub(super) fn variants(passes: &str) -> &'static [(&'static str, &'static str)] 
             ("", "-terminal-rule=true"),
             ("", "-join-splitedges=true -terminal-rule=false"),
         ],
+        "aarch64-postlegalizer-combiner" => &[("", "-force-legal-indexing=true -mattr=+fullfp16")],
         "greedy" => &[
             (",virtregrewriter", ""),
             ("", "-stress-regalloc=4"),

@@ -1,0 +1,43 @@
+//! Reading, printing and verifying MIR text.
+
+use mirdiff_mir::{Target, text, verify};
+
+/// `printed.mir` uses all the syntax that is kept, in the form in which it is printed.
+#[test]
+fn printing_gives_back_what_was_read() {
+    let source = include_str!("printed.mir");
+    let module = text::parse(source, None).unwrap();
+    module.functions.iter().for_each(|function| verify(function.as_ref().unwrap()).unwrap());
+    assert_eq!(text::print(module.functions.iter().flatten()), source);
+}
+
+/// In `errors.txt`, each body is followed by the line in it that is wrong, and the message.
+#[test]
+fn mistakes_are_named() {
+    for case in include_str!("errors.txt").split("\n\n") {
+        let (body, expected) = case.trim_end().rsplit_once("\n! ").unwrap();
+        let file = format!("name: f\nbody: |\n  bb.0:\n  {}\n", body.replace('\n', "\n  "));
+        let (line, message) = match text::parse(&file, Some(Target::AArch64))
+            .map(|mut module| module.functions.remove(0))
+        {
+            Err(error) => (error.line, error.message),
+            Ok(Err(unsupported)) => {
+                (unsupported.line.unwrap(), format!("unsupported: {}", unsupported.cause))
+            }
+            Ok(Ok(function)) => verify(&function)
+                .map_err(|error| (error.line.unwrap(), error.rule.into()))
+                .expect_err(case),
+        };
+        assert_eq!(format!("{}: {message}", line - 3), expected, "{case}");
+    }
+}
+
+#[test]
+fn one_type_serves_for_results_that_share_it() {
+    let file = "name: f\nbody: |\n  bb.0:\n    %a:_(s64) = COPY $x0\n    %9999999:_(s32), %b:_ = G_UNMERGE_VALUES %a(s64)\n";
+    let function = text::parse(file, None).unwrap().functions.remove(0).unwrap();
+    assert!(
+        function.to_string().contains("%1:_(s32), %2:_(s32) = G_UNMERGE_VALUES %0"),
+        "{function}"
+    );
+}
