@@ -5,7 +5,7 @@ use mirdiff_generator::Case;
 use mirdiff_mir::{AccessFlags, Function, Inst, InstFlags, Int, Operand, Properties, Traits};
 use mirdiff_passes::Options;
 
-use super::{cleanup, control, generic, machine, wasm};
+use super::{cleanup, control, generic, loads, machine, wasm};
 
 /// A change that may make a case simpler. It need not keep the function's meaning, or even keep
 /// it valid: the result is verified and tested.
@@ -13,6 +13,7 @@ use super::{cleanup, control, generic, machine, wasm};
 pub(super) enum Edit {
     Control(control::Edit),
     Generic(generic::Edit),
+    Loads(loads::Edit),
     Machine(machine::Edit),
     Wasm(wasm::Edit),
     /// Removes those of these instructions whose results only the others read.
@@ -53,6 +54,7 @@ pub(super) fn list(case: &Case) -> Vec<Edit> {
     }
     edits.extend(generic::list(case).into_iter().map(Edit::Generic));
     edits.extend(wasm::list(function).into_iter().map(Edit::Wasm));
+    edits.extend(loads::list(function).into_iter().map(Edit::Loads));
     edits.extend(machine::list(function).into_iter().map(Edit::Machine));
     for &inst in &insts {
         edits.extend(function.flags(inst).iter().map(|flag| Edit::DropFlags(inst, flag)));
@@ -135,6 +137,7 @@ impl Edit {
         match self {
             Self::Control(edit) => edit.apply(function)?,
             Self::Generic(edit) => edit.apply(&mut edited)?,
+            Self::Loads(edit) => edit.apply(function)?,
             Self::Machine(edit) => edit.apply(function)?,
             Self::Wasm(edit) => edit.apply(function)?,
             Self::Remove(insts) => remove_unread(function, insts),
@@ -188,6 +191,7 @@ impl Edit {
             | Self::PlainAccess(inst)
             | Self::Unaligned(inst) => Some(std::slice::from_ref(inst)),
             Self::Generic(edit) => edit.anchor().map(std::slice::from_ref),
+            Self::Loads(edit) => Some(std::slice::from_ref(edit.anchor())),
             Self::Machine(edit) => Some(std::slice::from_ref(edit.anchor())),
             Self::Wasm(edit) => Some(std::slice::from_ref(edit.anchor())),
             Self::Control(_) | Self::DropEntry(_) | Self::DropProperty(_) | Self::Options(_) => {

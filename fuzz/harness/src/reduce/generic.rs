@@ -233,7 +233,7 @@ fn insertion_point(function: &Function, inst: Inst) -> Position {
     }
 }
 
-fn define(
+pub(super) fn define(
     function: &mut Function,
     at: Position,
     opcode: Opcode,

@@ -10,6 +10,7 @@ mod cost;
 mod edit;
 mod generic;
 mod inputs;
+mod loads;
 mod machine;
 mod wasm;
 
