@@ -10,8 +10,9 @@ pub(super) enum Edit {
     Extend(Inst),
     /// Makes this constant step the base, and moves the other steps from its base to match.
     Rebase(Inst),
-    /// Keeps only two neighbours of the narrow loads that this `G_OR` puts together.
-    KeepPair(Inst, usize),
+    /// Keeps only two of the narrow loads that this `G_OR` puts together. Unless they are
+    /// neighbours in the value, the second then reads just after the first.
+    KeepPair(Inst, usize, usize),
 }
 
 pub(super) fn list(function: &Function) -> Vec<Edit> {
@@ -22,9 +23,9 @@ pub(super) fn list(function: &Function) -> Vec<Edit> {
             Opcode::PtrAdd => edits.push(Edit::Rebase(inst)),
             Opcode::Or => {
                 let count = pieces(function, inst).map_or(0, |pieces| pieces.len());
-                edits.extend(
-                    (1..count).filter(|_| count > 2).map(|high| Edit::KeepPair(inst, high - 1)),
-                );
+                let pairs = (0..count).flat_map(|low| (0..count).map(move |high| (low, high)));
+                let pairs = pairs.filter(|&(low, high)| count > 2 && low != high);
+                edits.extend(pairs.map(|(low, high)| Edit::KeepPair(inst, low, high)));
             }
             _ => {}
         }
@@ -34,7 +35,7 @@ pub(super) fn list(function: &Function) -> Vec<Edit> {
 
 impl Edit {
     pub fn anchor(&self) -> &Inst {
-        let (Self::Extend(inst) | Self::Rebase(inst) | Self::KeepPair(inst, _)) = self;
+        let (Self::Extend(inst) | Self::Rebase(inst) | Self::KeepPair(inst, ..)) = self;
         inst
     }
 
@@ -62,18 +63,28 @@ impl Edit {
                 }
                 input
             }
-            Self::KeepPair(_, low) => keep_pair(function, root, low)?,
+            Self::KeepPair(_, low, high) => keep_pair(function, root, low, high)?,
         };
         function.replace_uses(result, new);
         Some(())
     }
 }
 
-fn keep_pair(function: &mut Function, root: Inst, low: usize) -> Option<VReg> {
-    let &[(_, low), (_, high)] = pieces(function, root)?.get(low..low + 2)? else { return None };
+fn keep_pair(function: &mut Function, root: Inst, low: usize, high: usize) -> Option<VReg> {
+    let (pieces, are_neighbours) = (pieces(function, root)?, low + 1 == high);
+    let (low, high) = (pieces.get(low)?.1, pieces.get(high)?.1);
     let (bits, whole) =
         (function.mem_operands(low).first()?.ty?.bits(), function.ty(reg(function, root, 0)?));
     let ty = (whole.is_scalar() && 2 * bits < whole.bits()).then(|| Ty::scalar(2 * bits))?;
+    if !are_neighbours {
+        let (base, step) =
+            (reg(function, low, 1)?, Int::new(function.target().pointer_bits(), (bits / 8).into()));
+        let inputs = [base, new_constant(function, high, step)].map(Operand::read);
+        let next =
+            define(function, Position::Before(high), Opcode::PtrAdd, function.ty(base), &inputs);
+        function.set_operand(high, 1, Operand::read(next));
+        function.mem_operands_mut(high).first_mut()?.base_align = 1;
+    }
     let [low, high] =
         [low, high].map(|load| Operand::read(reload(function, load, Opcode::ZExtLoad, ty)));
     let (at, amount) =
