@@ -115,6 +115,11 @@ impl Generic<'_, '_> {
                 let (index, Operand::JumpTable(table)) = (self.reg(2), self.operands[1]) else {
                     unreachable!("verified")
                 };
+                // The first operand must be the table's own address.
+                let (pointer, address) = (self.reg(0), self.decoder.address(&self.operands[1])?);
+                let expected = self.constant(pointer.ty, address.into());
+                let differs = self.compare(IntPredicate::Ne, pointer, expected)?;
+                self.lanewise(Opcode::AssertZext, InstFlags::empty(), differs, &[differs], 0)?;
                 let targets = &self.decoder.function.frame.jump_tables[table];
                 self.decoder.jump_table(index.slot, targets, None);
             }

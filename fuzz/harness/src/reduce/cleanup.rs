@@ -63,6 +63,11 @@ fn remove_unreachable_blocks(function: &mut Function) {
             function.blocks().iter().copied().filter(|&block| cfg.is_reachable(block)).collect(),
         );
     }
+    for table in function.frame.jump_tables.keys() {
+        let mut blocks = std::mem::take(&mut function.frame.jump_tables[table]);
+        blocks.retain(|&block| function.has_block(block));
+        function.frame.jump_tables[table] = blocks;
+    }
     for block in function.blocks().to_vec() {
         let is_edge = |from| cfg.is_reachable(from) && cfg.predecessors(block).contains(&from);
         for phi in function.phis(block).collect::<Vec<_>>() {

@@ -4,6 +4,8 @@ mod blame;
 mod failure;
 mod options;
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use mirdiff_generator::{Case, Dialect};
@@ -38,8 +40,9 @@ pub struct Llc {
     passes: String,
     args: Vec<String>,
     limits: Limits,
-    /// How long it takes to start and do nothing, as a measure of this build on this machine.
-    startup: Duration,
+    /// The least time that a small input has taken, in microseconds: a measure of this build on
+    /// this machine when nothing else runs.
+    pace: Arc<AtomicU64>,
 }
 
 impl LlcSetup {
@@ -149,21 +152,19 @@ impl Llc {
             options::usual_args(target, release).filter(|arg| !options::sets(&setup.args, arg)),
         );
         let (program, dialect) = (setup.program.clone(), Dialect { release });
-        let (limits, startup) = (setup.limits, Duration::ZERO);
-        let mut llc =
-            Self { program, version, dialect, pass, target, passes, args, limits, startup };
-        llc.startup = llc.probe()?;
+        let (limits, pace) = (setup.limits, Arc::new(u64::MAX.into()));
+        let llc = Self { program, version, dialect, pass, target, passes, args, limits, pace };
+        llc.probe()?;
         Ok(llc)
     }
 
-    /// Runs the passes on no function, and returns the time that took.
-    fn probe(&self) -> Result<Duration> {
-        let start = Instant::now();
+    /// Runs the passes on no function.
+    fn probe(&self) -> Result<()> {
         let triple = mirdiff_mir::Context::new(self.target).triple();
         let finished = Invocation { llc: self, mode: Mode::default() }
             .run(&format!("--- |\n  target triple = \"{triple}\"\n...\n"))?;
         if matches!(finished.ending, Ending::Exited(status) if status.success()) {
-            return Ok(start.elapsed());
+            return Ok(());
         }
         let reason = finished.stderr.lines().next().unwrap_or("it fails without a message");
         Err(Error::Setup(format!(
@@ -220,7 +221,7 @@ struct Invocation<'a> {
 
 impl Filter for Invocation<'_> {
     fn run(&self, input: &str) -> Result<Finished> {
-        let Llc { program, passes, args, limits, startup, .. } = self.llc;
+        let Llc { program, passes, args, limits, pace, .. } = self.llc;
         let mut argv = vec![program.clone(), format!("-run-pass={passes}")];
         argv.extend(["-simplify-mir", "-x=mir", "-o=-"].map(String::from));
         // The stackifier leaves live intervals split or stale, to no harm, and the verifier stops
@@ -230,14 +231,19 @@ impl Filter for Invocation<'_> {
         );
         argv.extend_from_slice(args);
         argv.extend(blame::switch_off(passes, self.mode.without));
-        // Starting takes about as long as 100 kB of MIR.
-        let usual = startup.mul_f64(1.0 + input.len() as f64 / 100_000.0);
-        process::run(
+        // Starting takes about as long as 50 kB of MIR.
+        let (work, start) = (1 + input.len() as u64 / 50_000, Instant::now());
+        let usual = Duration::from_micros(pace.load(Ordering::Relaxed).saturating_mul(work));
+        let finished = process::run(
             &argv,
             input,
             *limits,
-            self.mode.hasty.then(|| 2 * usual + Duration::from_millis(40)),
-        )
+            self.mode.hasty.then(|| 4 * usual + Duration::from_millis(20)),
+        )?;
+        if work == 1 && matches!(finished.ending, Ending::Exited(status) if status.success()) {
+            pace.fetch_min(start.elapsed().as_micros() as u64, Ordering::Relaxed);
+        }
+        Ok(finished)
     }
 
     fn diagnose(&self, finished: &Finished) -> Output {
