@@ -210,7 +210,7 @@ fn signature(subject: &dyn Subject, suspect: &Suspect) -> String {
 
 /// A stackifier only moves instructions. What tells its bugs apart is the rarest thing that a reduced
 /// case still needs.
-fn hazard(function: &Function) -> &'static str {
+pub(crate) fn hazard(function: &Function) -> &'static str {
     let has = |wanted: &dyn Fn(Inst) -> bool| function.all_insts().any(wanted);
     let has_results = has(&|inst| function.def_count(inst) > 1);
     let has_defs = function.vregs().any(|reg| function.defs(reg).nth(1).is_some());

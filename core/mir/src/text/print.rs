@@ -1,11 +1,11 @@
 //! Prints functions as a file that `llc` 13 to 22 reads with no further options.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use cranelift_entity::EntityRef;
 
-use super::cursor::is_name_byte;
+use super::cursor::{is_name_byte, name_length};
 use super::ir_module::{print_attributes, print_declaration};
 use super::print_inst::{print_number, write_inst};
 use super::wasm;
@@ -27,7 +27,7 @@ pub fn print_named(functions: &[(&str, &Function)]) -> String {
     let Some((_, first)) = functions.first() else { return out };
     out.push_str("--- |\n");
     match &first.context.ir {
-        Some(ir) => ir.trim().lines().for_each(|line| out.extend(["  ", line, "\n"])),
+        Some(ir) => print_ir(&mut out, ir, functions),
         None => print_made_up_ir(&mut out, functions),
     }
     out.push_str("...\n");
@@ -48,6 +48,43 @@ pub fn print_body(function: &Function) -> String {
     let mut out = String::new();
     write_body(&mut out, function, "");
     out
+}
+
+/// `llc` would make an empty machine function for each definition that has no MIR, and some passes
+/// crash on that. So those get the linkage for which it generates no code.
+fn print_ir(out: &mut String, ir: &str, functions: &[(&str, &Function)]) {
+    const LINKAGES: [&str; 8] = [
+        "private",
+        "internal",
+        "available_externally",
+        "linkonce",
+        "linkonce_odr",
+        "weak",
+        "weak_odr",
+        "external",
+    ];
+    let printed: BTreeSet<_> = functions.iter().map(|(name, _)| global_name(name)).collect();
+    let is_left_out = |head: &&str| {
+        let rest = &head[head.find('@').unwrap_or(head.len())..];
+        // An escaped name may be spelled in several ways.
+        let name =
+            name_length(rest).map(|length| &rest[..length]).filter(|name| is_plain(&name[1..]));
+        name.is_some_and(|name| !printed.contains(name))
+    };
+    for line in ir.trim().lines() {
+        out.push_str("  ");
+        match line.strip_prefix("define ").filter(is_left_out) {
+            None => out.push_str(line),
+            Some(head) => {
+                out.push_str("define available_externally");
+                let is_kept = |word: &&str| {
+                    !LINKAGES.contains(word) && word.split('(').next() != Some("comdat")
+                };
+                head.split(' ').filter(is_kept).for_each(|word| out.extend([" ", word]));
+            }
+        }
+        out.push('\n');
+    }
 }
 
 /// The least IR that the functions need: the triple, their symbols, and a stub for each.

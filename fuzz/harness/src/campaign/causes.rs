@@ -89,7 +89,12 @@ impl Causes {
     pub fn claim(&self, lane: &Lane, suspect: &Suspect) -> u64 {
         let (key, mut claimed) = (key(lane, suspect.mismatch.kind), self.lock());
         let Some(rule) = &suspect.rule else {
-            let count = claimed.unblamed.entry((key, suspect.mismatch.cause.clone())).or_default();
+            let mut cause = suspect.mismatch.cause.clone();
+            // Or one common bug would be all that a sample ever showed.
+            if cause.is_empty() && lane.subject.pass() == mirdiff_passes::Pass::Stackifier {
+                cause = crate::triage::hazard(&suspect.case.function).into();
+            }
+            let count = claimed.unblamed.entry((key, cause)).or_default();
             return std::mem::replace(count, *count + 1);
         };
         let rules = claimed.rules.entry(key).or_default();
