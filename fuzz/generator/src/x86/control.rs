@@ -89,7 +89,7 @@ impl Builder<'_> {
                 self.branch(back, GREATER, out);
             }
             (_, &[target]) => self.jump(target),
-            _ if !self.swarm.is_native && self.source.one_in(8) => self.asm_goto(targets),
+            _ if self.swarm.has_asm_goto && self.source.one_in(3) => self.asm_goto(targets),
             (_, &[first, second]) if !self.source.one_in(12) => {
                 self.require_flags(true);
                 let condition = self.source.below(16) as i64;

@@ -158,6 +158,10 @@ impl Builder<'_> {
 
     /// Gives `inst` its memory operands, without which LLVM would never move or fold it.
     pub fn describe_access(&mut self, inst: Inst, info: &Info, address: &Address) {
+        // Up to release 16 these are not marked as loads, and may not say that they are.
+        if matches!(info.op, Op::Rcl | Op::Rcr) && self.profile.dialect.release <= 16 {
+            return;
+        }
         let mut places = info.inputs.iter().chain(&info.result);
         let Some(access) = places.find(|slot| matches!(slot.place, Place::Memory(_))) else {
             return;

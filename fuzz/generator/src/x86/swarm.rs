@@ -36,6 +36,7 @@ pub(super) struct Swarm {
     /// The usual class for each width. Copies between equal classes can always be joined.
     pub classes: [RegClass; 4],
     pub has_vectors: bool,
+    pub has_asm_goto: bool,
     pub blocks: usize,
     pub loops: u8,
     /// Per block, at most.
@@ -96,6 +97,8 @@ impl Swarm {
             widths,
             classes,
             has_vectors,
+            // The MIR of release 13 can't mark the targets.
+            has_asm_goto: source.one_in(4) && !is_native && profile.dialect.release > 13,
             blocks: source.pick(if splits {
                 &[1, 2, 3, 4, 5, 6, 8, 10]
             } else {

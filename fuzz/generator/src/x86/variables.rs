@@ -187,6 +187,10 @@ impl Builder<'_> {
     }
 
     pub fn copy(&mut self, to: RegOperand, from: Value) {
+        // LLVM's allocator never ends on some copies of a register to itself.
+        if self.swarm.is_native && to.reg == from.operand.reg {
+            return;
+        }
         self.function.append(self.block, Opcode::Copy, &[Operand::Reg(to), from.into()]);
         let Some(reg) = to.vreg() else { return };
         let source_bits = match (from.operand.sub, from.operand.vreg()) {

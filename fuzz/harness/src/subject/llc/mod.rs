@@ -224,11 +224,9 @@ impl Filter for Invocation<'_> {
         let Llc { program, passes, args, limits, pace, .. } = self.llc;
         let mut argv = vec![program.clone(), format!("-run-pass={passes}")];
         argv.extend(["-simplify-mir", "-x=mir", "-o=-"].map(String::from));
-        // The stackifier leaves live intervals split or stale, to no harm, and the verifier stops
-        // at that. Our own verifier checks its output, and the discipline of the stack as well.
-        argv.extend(
-            (!passes.contains("wasm-reg-stackify")).then(|| "-verify-machineinstrs".into()),
-        );
+        // Once it has live intervals, LLVM's verifier rejects a register whose values are not all
+        // connected, though it accepted the same in the input. Our own verifier checks the output.
+        argv.extend(passes.ends_with("-combiner").then(|| "-verify-machineinstrs".into()));
         argv.extend_from_slice(args);
         argv.extend(blame::switch_off(passes, self.mode.without));
         // Starting takes about as long as 50 kB of MIR.
