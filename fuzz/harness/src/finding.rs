@@ -57,7 +57,9 @@ impl Finding {
                     .iter()
                     .map(|arg| format!(" {}", shlex::try_quote(arg).unwrap_or_default()))
                     .collect();
-                format!("llc -run-pass={passes}{args} -verify-machineinstrs %s -o -")
+                let verify =
+                    crate::subject::verify_option(passes).map(|option| format!(" {option}"));
+                format!("llc -run-pass={passes}{args}{} %s -o -", verify.unwrap_or_default())
             }
             Origin::BuiltIn { .. } => "mirdiff repro %s".into(),
             Origin::External { .. } => "mirdiff repro %s --command COMMAND".into(),

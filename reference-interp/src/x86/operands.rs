@@ -16,15 +16,7 @@ pub(super) const FIRST_LABEL: u64 = 0x7a00_0000;
 impl Decoder<'_> {
     /// Whether `operand` is a general register, or a part of one.
     pub(super) fn is_general(&self, operand: RegOperand) -> bool {
-        let registers = self.function.registers();
-        let member = match operand.reg {
-            Reg::Physical(reg) => Some(reg),
-            Reg::Virtual(reg) => {
-                self.function.vreg(reg).class.map(|class| registers.classes[class].members[0])
-            }
-            Reg::None => None,
-        };
-        member.is_some_and(|reg| registers.regs[reg].root < x86::XMM0)
+        x86::shape(self.function, operand).is_some_and(|(_, is_general)| is_general)
     }
 
     /// Where the def at `index` goes, when `bits` of it are computed.

@@ -8,6 +8,7 @@ mod physical;
 mod selected;
 mod ssa;
 mod wasm;
+mod x86;
 
 use crate::{Cfg, Function, Inst, Properties, text::print_inst};
 

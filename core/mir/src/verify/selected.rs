@@ -4,7 +4,7 @@
 use std::cell::OnceCell;
 
 use super::{Check, require};
-use crate::{AsmKind, Function, Inst, Opcode, Operand, Reg, RegFlags, RegOperand};
+use crate::{AsmKind, Function, Inst, Opcode, Operand, Reg, RegFlags, RegOperand, Target};
 
 /// `is_ssa` caches an answer that few functions need.
 pub(super) fn check(function: &Function, inst: Inst, is_ssa: &OnceCell<bool>) -> Check {
@@ -29,6 +29,9 @@ pub(super) fn check(function: &Function, inst: Inst, is_ssa: &OnceCell<bool>) ->
         }
         let misplaced = if operand.is_def() { RegFlags::KILLED } else { RegFlags::DEAD };
         require(!operand.flags.contains(misplaced), "a def is `killed`, or a use is `dead`")?;
+    }
+    if function.target() == Target::X86_64 {
+        super::x86::check(function, inst)?;
     }
     match opcode {
         Opcode::SubregToReg => check_subreg_to_reg(function, inst),

@@ -76,7 +76,14 @@ impl Builder<'_> {
                 self.swarm.classes[size]
             }
         };
-        self.function.add_vreg(if self.registers.is_subclass(drawn, class) { drawn } else { class })
+        // LLVM may widen a narrower class of bytes until a copy from a high byte has no encoding.
+        let is_encodable =
+            !self.swarm.is_native || self.bits(class) > 8 || drawn == self.catalogue.no_rex_bytes;
+        self.function.add_vreg(if is_encodable && self.registers.is_subclass(drawn, class) {
+            drawn
+        } else {
+            class
+        })
     }
 
     /// Some variable that passes `test`, most often a recent one.

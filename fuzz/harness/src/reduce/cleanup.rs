@@ -3,6 +3,7 @@
 use mirdiff_mir::{Cfg, Function, Inst, Opcode, Operand, PhysReg, Traits};
 
 use super::edit::remains;
+use super::x86;
 
 /// Code that was dead in `before` too stays: the bug may need it, and another edit will ask.
 pub(super) fn sweep(function: &mut Function, before: &Function) {
@@ -20,6 +21,13 @@ pub(super) fn sweep(function: &mut Function, before: &Function) {
         }
     }
     remove_unread_live_ins(function);
+    // LLVM wants the markers of call frames in pairs, and announced in the header.
+    let markers = |function: &Function| {
+        function.all_insts().filter(|&inst| x86::is_call_frame(function, inst)).count()
+    };
+    if markers(function) != markers(before) || function.other_entries != before.other_entries {
+        x86::Edit::DropCallFrames.apply(function);
+    }
 }
 
 fn is_useless(function: &Function, inst: Inst) -> bool {

@@ -2,7 +2,7 @@
 
 use mirdiff_generator::Case;
 use mirdiff_mir::target::wasm;
-use mirdiff_mir::{AccessFlags, Function, Inst, Opcode, Operand, RegFlags, Ty};
+use mirdiff_mir::{AccessFlags, Function, Inst, Opcode, Operand, RegFlags, Traits, Ty};
 
 /// Compared field by field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +38,7 @@ fn inst_detail(function: &Function, inst: Inst) -> u64 {
         Opcode::Copy => 0,
         Opcode::Constant => 4,
         Opcode::Wasm(opcode) if opcode.op() == wasm::Op::Const => 4,
+        Opcode::X86(opcode) if opcode.desc().traits.contains(Traits::CHEAP) => 40,
         // Undefined values make a reader doubt the finding.
         Opcode::Undef | Opcode::ImplicitDef => 400,
         _ => 300,
@@ -55,7 +56,9 @@ fn inst_detail(function: &Function, inst: Inst) -> u64 {
                     .iter()
                     .flatten()
                     .position(|&argument| Some(argument) == root);
+                let class = reg.vreg().and_then(|reg| function.vreg(reg).class);
                 ty.map_or(0, type_detail)
+                    + class.map_or(0, |class| registers.classes[class].name.len() as u64 / 6)
                     + rank.unwrap_or(0) as u64
                     + u64::from(marks)
                     + 4 * u64::from(reg.sub.is_some())
@@ -69,7 +72,7 @@ fn inst_detail(function: &Function, inst: Inst) -> u64 {
     });
     let accesses = function.mem_operands(inst).iter().map(|mem| {
         let marks = (mem.flags - AccessFlags::LOAD - AccessFlags::STORE).bits().count_ones();
-        u64::from(marks + u32::from(mem.ordering.is_some()) + u32::from(mem.align() > 1))
+        u64::from(1 + marks + u32::from(mem.ordering.is_some()) + u32::from(mem.align() > 1))
     });
     opcode
         + 16 * u64::from(function.flags(inst).bits().count_ones())

@@ -5,7 +5,7 @@ use mirdiff_generator::Case;
 use mirdiff_mir::{AccessFlags, Function, Inst, InstFlags, Int, Operand, Properties, Traits};
 use mirdiff_passes::Options;
 
-use super::{cleanup, control, generic, loads, machine, wasm};
+use super::{cleanup, control, generic, loads, machine, wasm, x86};
 
 /// A change that may make a case simpler. It need not keep the function's meaning, or even keep
 /// it valid: the result is verified and tested.
@@ -16,6 +16,7 @@ pub(super) enum Edit {
     Loads(loads::Edit),
     Machine(machine::Edit),
     Wasm(wasm::Edit),
+    X86(x86::Edit),
     /// Removes those of these instructions whose results only the others read.
     Remove(Vec<Inst>),
     DropOperand(Inst, usize),
@@ -33,6 +34,8 @@ pub(super) fn list(case: &Case) -> Vec<Edit> {
     let function = &case.function;
     let insts: Vec<_> = function.all_insts().collect();
     let mut edits: Vec<_> = generic::returns(function).map(Edit::Generic).collect();
+    let (x86_first, x86_later) = x86::list(function);
+    edits.extend(x86_first.into_iter().map(Edit::X86));
     edits.extend(control::list(function).into_iter().map(Edit::Control));
     // Halves, quarters and so on, from the end, where the readers are.
     let sizes =
@@ -56,6 +59,7 @@ pub(super) fn list(case: &Case) -> Vec<Edit> {
     edits.extend(wasm::list(function).into_iter().map(Edit::Wasm));
     edits.extend(loads::list(function).into_iter().map(Edit::Loads));
     edits.extend(machine::list(function).into_iter().map(Edit::Machine));
+    edits.extend(x86_later.into_iter().map(Edit::X86));
     for &inst in &insts {
         edits.extend(function.flags(inst).iter().map(|flag| Edit::DropFlags(inst, flag)));
         if !function.mem_operands(inst).is_empty() {
@@ -140,6 +144,7 @@ impl Edit {
             Self::Loads(edit) => edit.apply(function)?,
             Self::Machine(edit) => edit.apply(function)?,
             Self::Wasm(edit) => edit.apply(function)?,
+            Self::X86(edit) => edit.apply(function)?,
             Self::Remove(insts) => remove_unread(function, insts),
             Self::DropOperand(inst, index) => {
                 function
@@ -192,6 +197,7 @@ impl Edit {
             | Self::Unaligned(inst) => Some(std::slice::from_ref(inst)),
             Self::Generic(edit) => edit.anchor().map(std::slice::from_ref),
             Self::Loads(edit) => Some(std::slice::from_ref(edit.anchor())),
+            Self::X86(edit) => edit.anchor().map(std::slice::from_ref),
             Self::Machine(edit) => Some(std::slice::from_ref(edit.anchor())),
             Self::Wasm(edit) => Some(std::slice::from_ref(edit.anchor())),
             Self::Control(_) | Self::DropEntry(_) | Self::DropProperty(_) | Self::Options(_) => {

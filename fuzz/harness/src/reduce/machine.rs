@@ -108,7 +108,7 @@ impl Edit {
 }
 
 /// Drops the `killed` and `dead` marks on a register that has gained readers.
-fn forget_liveness(function: &mut Function, reg: VReg) {
+pub(super) fn forget_liveness(function: &mut Function, reg: VReg) {
     for at in function.uses(reg).chain(function.defs(reg)).collect::<Vec<_>>() {
         function.edit_reg(at.inst, at.index, |operand| {
             operand.flags -= RegFlags::KILLED | RegFlags::DEAD

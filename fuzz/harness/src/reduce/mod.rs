@@ -13,6 +13,7 @@ mod inputs;
 mod loads;
 mod machine;
 mod wasm;
+mod x86;
 
 use std::time::Instant;
 

@@ -13,6 +13,7 @@ pub use backend::{Backend, InProcess};
 pub use built_in::BuiltIn;
 pub use command::Command;
 pub use given::Given;
+pub(crate) use llc::verify_option;
 pub use llc::{Llc, LlcSetup};
 use mirdiff_generator::{Case, Dialect};
 use mirdiff_mir::Function;

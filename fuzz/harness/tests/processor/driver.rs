@@ -19,11 +19,19 @@ pub const RECORD_BYTES: usize = 1200;
 
 fn driver(functions: &[Function]) -> String {
     let instruction = |name: &str| if name.starts_with('x') { "movaps" } else { "mov" };
-    let loads = REGISTERS.map(|(name, at)| format!("{} {name}, [record + {at}]\n", instruction(name)));
-    let stores = REGISTERS.map(|(name, at)| format!("{} [record + {at}], {name}\n", instruction(name)));
-    let variables = VARIABLES.map(|(name, at, _)| format!(".globl {0}\n.set {0}, record + {at}\n", &name[1..]));
-    let table: String = functions.iter().map(|function| format!(".quad {}\n", function.name)).collect();
-    let transfer = |call| format!("mov eax, {call}\nmov edi, eax\nlea rsi, [record]\nmov edx, {RECORD_BYTES}\nsyscall\n");
+    let loads =
+        REGISTERS.map(|(name, at)| format!("{} {name}, [record + {at}]\n", instruction(name)));
+    let stores =
+        REGISTERS.map(|(name, at)| format!("{} [record + {at}], {name}\n", instruction(name)));
+    let variables =
+        VARIABLES.map(|(name, at, _)| format!(".globl {0}\n.set {0}, record + {at}\n", &name[1..]));
+    let table: String =
+        functions.iter().map(|function| format!(".quad {}\n", function.name)).collect();
+    let transfer = |call| {
+        format!(
+            "mov eax, {call}\nmov edi, eax\nlea rsi, [record]\nmov edx, {RECORD_BYTES}\nsyscall\n"
+        )
+    };
     let (read, write) = (transfer(0), transfer(1));
     let [loads, stores, variables] = [loads.concat(), stores.concat(), variables.concat()];
     format!(
@@ -43,7 +51,12 @@ pub fn run_in(folder: &Path, command: &str, input: Option<fs::File>) -> Vec<u8> 
         process.stdin(input);
     }
     let output = process.output().unwrap();
-    assert!(output.status.success(), "{command}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command}: {}\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
     output.stdout
 }
 
@@ -51,6 +64,7 @@ pub fn run_in(folder: &Path, command: &str, input: Option<fs::File>) -> Vec<u8> 
 pub fn run(functions: &[Function], records: &[u8]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
+    fs::write("/tmp/x86w/n.mir", text::print(functions)).unwrap();
     fs::write(folder.join("functions.mir"), text::print(functions)).unwrap();
     fs::write(folder.join("driver.s"), driver(functions)).unwrap();
     fs::write(folder.join("records"), records).unwrap();

@@ -45,18 +45,24 @@ fn batches(cases: usize, make: impl Fn(u64) -> Function) -> impl Iterator<Item =
 fn llc_accepts(release: u32, cases: usize) {
     let folder = tempfile::tempdir().unwrap();
     let dialect = Dialect { release };
-    for is_output in [false, true].into_iter().take(if dialect == Dialect::LATEST { 2 } else { 1 }) {
+    for is_output in [false, true].into_iter().take(if dialect == Dialect::LATEST { 2 } else { 1 })
+    {
         let make = |index| {
             let pass = [Pass::Coalescer, Pass::Splitter][index as usize % 2];
             let mut case = Profile { dialect, ..Profile::new(pass, Target::X86_64) }.case(2, index);
             if is_output {
-                pass.run(&mut case.function, &mut Run::new(pass, &Settings::default(), &case.options)).unwrap();
+                pass.run(
+                    &mut case.function,
+                    &mut Run::new(pass, &Settings::default(), &case.options),
+                )
+                .unwrap();
             }
             case.function.compacted()
         };
         for functions in batches(cases, make) {
             std::fs::write(folder.path().join("all.mir"), text::print(&functions)).unwrap();
-            let command = format!("llc-{release} -run-pass=none -verify-machineinstrs -o /dev/null all.mir");
+            let command =
+                format!("llc-{release} -run-pass=none -verify-machineinstrs -o /dev/null all.mir");
             driver::run_in(folder.path(), &command, None);
         }
     }
@@ -116,8 +122,15 @@ fn interpret(index: usize, function: &Function, covered: &mut BTreeSet<Opcode>) 
         let mut after = variables(&machine, &program);
         outcome.results().iter().for_each(|&(label, value)| put_register(&mut after, label, value));
         let reached = function.blocks().iter().filter(|&&block| machine.reached(block));
-        covered.extend(reached.flat_map(|&block| function.insts(block)).map(|inst| function.opcode(inst)));
-        Trial { function: index, input, before: before.iter().map(|byte| byte.bits as u8).collect(), after }
+        covered.extend(
+            reached.flat_map(|&block| function.insts(block)).map(|inst| function.opcode(inst)),
+        );
+        Trial {
+            function: index,
+            input,
+            before: before.iter().map(|byte| byte.bits as u8).collect(),
+            after,
+        }
     };
     (0..RUNS).map(trial).collect()
 }
@@ -126,15 +139,26 @@ fn processor_agrees(cases: usize) {
     let profile = Profile::new(Pass::Coalescer, Target::X86_64);
     let (mut covered, mut mismatches) = (BTreeSet::new(), Vec::new());
     for functions in batches(cases, |index| profile.native_function(1, index)) {
-        let trials = functions.iter().enumerate().flat_map(|(index, function)| interpret(index, function, &mut covered));
+        let trials = functions
+            .iter()
+            .enumerate()
+            .flat_map(|(index, function)| interpret(index, function, &mut covered));
         let trials: Vec<_> = trials.collect();
-        let records = driver::run(&functions, &trials.iter().flat_map(|trial| trial.before.clone()).collect::<Vec<_>>());
+        let records = driver::run(
+            &functions,
+            &trials.iter().flat_map(|trial| trial.before.clone()).collect::<Vec<_>>(),
+        );
         assert_eq!(records.len(), trials.len() * RECORD_BYTES);
         for (trial, record) in trials.iter().zip(records.chunks(RECORD_BYTES)) {
-            let differs = |(expected, &actual): (&Value, &u8)| (expected.bits ^ u128::from(actual)) & !expected.undef != 0;
+            let differs = |(expected, &actual): (&Value, &u8)| {
+                (expected.bits ^ u128::from(actual)) & !expected.undef != 0
+            };
             if let Some(at) = trial.after.iter().zip(record).position(differs) {
                 let (function, Trial { input, after, .. }) = (&functions[trial.function], trial);
-                let message = format!("byte {at} of the record is {:#x}, not {}, for {input:x?}\n{function}", record[at], after[at]);
+                let message = format!(
+                    "byte {at} of the record is {:#x}, not {}, for {input:x?}\n{function}",
+                    record[at], after[at]
+                );
                 mismatches.push((function.inst_count(), message));
             }
         }
@@ -144,8 +168,13 @@ fn processor_agrees(cases: usize) {
     }
 
     let runnable: Vec<_> = x86::Opcode::all().filter(|&opcode| runs_natively(opcode)).collect();
-    let missed: Vec<_> = runnable.iter().filter(|&&opcode| !covered.contains(&opcode.into())).collect();
-    println!("{cases} functions agree, and ran {} of {} opcodes", runnable.len() - missed.len(), runnable.len());
+    let missed: Vec<_> =
+        runnable.iter().filter(|&&opcode| !covered.contains(&opcode.into())).collect();
+    println!(
+        "{cases} functions agree, and ran {} of {} opcodes",
+        runnable.len() - missed.len(),
+        runnable.len()
+    );
     assert!(cases < 20_000 || missed.is_empty(), "never run: {missed:?}");
 }
 

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::target::{ClassDesc, MaskDesc, RegisterFile, SubRegDesc};
-use crate::{PhysReg, RegClass, RegMask, SubReg};
+use crate::{Function, PhysReg, Reg, RegClass, RegMask, RegOperand, SubReg};
 
 // The roots come first: the general registers in the order of their encoding, then `xmm`.
 pub const RAX: PhysReg = PhysReg(0);
@@ -41,6 +41,20 @@ pub(in crate::target) static REGISTERS: LazyLock<RegisterFile> = LazyLock::new(|
 /// The class with this name, which must exist. This searches, so keep the answer.
 pub fn class(name: &str) -> RegClass {
     REGISTERS.find_class(name).expect("not a class of x86-64")
+}
+
+/// The width of a register operand, and whether it is in a general register.
+#[inline]
+pub fn shape(function: &Function, operand: RegOperand) -> Option<(u32, bool)> {
+    let file = &*REGISTERS;
+    let (bits, member) = match operand.reg {
+        Reg::Physical(reg) => (file.regs[reg].bits, reg),
+        _ => {
+            let class = &file.classes[function.vreg(operand.vreg()?).class?];
+            (class.bits, class.members[0])
+        }
+    };
+    Some((operand.sub.map_or(bits, |sub| file.sub_regs[sub].bits), file.regs[member].root < XMM0))
 }
 
 fn xmm(numbers: std::ops::Range<u16>) -> Vec<PhysReg> {

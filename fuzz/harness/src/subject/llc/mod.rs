@@ -12,6 +12,8 @@ use mirdiff_generator::{Case, Dialect};
 use mirdiff_mir::{Function, Target, verify};
 use mirdiff_passes::Pass;
 
+pub(crate) use options::verify_option;
+
 use super::batch::{self, Filter};
 use super::process::{self, Ending, Finished};
 use super::{Limits, Mode, Origin, Output, Subject};
@@ -224,9 +226,7 @@ impl Filter for Invocation<'_> {
         let Llc { program, passes, args, limits, pace, .. } = self.llc;
         let mut argv = vec![program.clone(), format!("-run-pass={passes}")];
         argv.extend(["-simplify-mir", "-x=mir", "-o=-"].map(String::from));
-        // Once it has live intervals, LLVM's verifier rejects a register whose values are not all
-        // connected, though it accepted the same in the input. Our own verifier checks the output.
-        argv.extend(passes.ends_with("-combiner").then(|| "-verify-machineinstrs".into()));
+        argv.extend(verify_option(passes).map(String::from));
         argv.extend_from_slice(args);
         argv.extend(blame::switch_off(passes, self.mode.without));
         // Starting takes about as long as 50 kB of MIR.

@@ -54,6 +54,15 @@ pub(super) fn in_release(passes: &str, release: u32) -> String {
     names.collect::<Vec<_>>().join(",")
 }
 
+/// The option that runs LLVM's verifier after `passes`, where its word can be trusted.
+///
+/// Once it has live intervals, it rejects a register whose values are not all connected, though it
+/// accepted the same in the input, and intervals that the stackifier leaves stale to no harm. Our own
+/// verifier checks every output in any case.
+pub(crate) fn verify_option(passes: &str) -> Option<&'static str> {
+    passes.ends_with("-combiner").then_some("-verify-machineinstrs")
+}
+
 /// The options that generated code needs.
 pub(super) fn usual_args(target: Target, _release: u32) -> impl Iterator<Item = String> {
     let features = (target == Target::Wasm32)
