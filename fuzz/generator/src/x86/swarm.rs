@@ -37,6 +37,9 @@ pub(super) struct Swarm {
     pub classes: [RegClass; 4],
     pub has_vectors: bool,
     pub has_asm_goto: bool,
+    /// Whether a register may be copied to itself. No such copy survives the coalescer, and LLVM's
+    /// allocator often hangs on one, so they are rare in code for the splitter.
+    pub has_identities: bool,
     pub blocks: usize,
     pub loops: u8,
     /// Per block, at most.
@@ -97,6 +100,7 @@ impl Swarm {
             widths,
             classes,
             has_vectors,
+            has_identities: !is_native && (!splits || source.one_in(64)),
             // The MIR of release 13 can't mark the targets.
             has_asm_goto: source.one_in(4) && !is_native && profile.dialect.release > 13,
             blocks: source.pick(if splits {

@@ -194,8 +194,7 @@ impl Builder<'_> {
     }
 
     pub fn copy(&mut self, to: RegOperand, from: Value) {
-        // LLVM's allocator never ends on some copies of a register to itself.
-        if self.swarm.is_native && to.reg == from.operand.reg {
+        if !self.swarm.has_identities && (to.reg, to.sub) == (from.operand.reg, from.operand.sub) {
             return;
         }
         self.function.append(self.block, Opcode::Copy, &[Operand::Reg(to), from.into()]);
