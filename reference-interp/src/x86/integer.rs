@@ -211,6 +211,11 @@ fn scan(operation: Operation, word: Word, fallback: Option<Word>, bits: u32) -> 
     }
     let flags = Flags::default().with(ZERO, word.bits == 0, false);
     if word.bits == 0 {
+        // LLVM may encode `BSF` as `TZCNT`, which gives the width instead.
+        let is_sure = |kept: &Word| {
+            operation == Operation::Bsr || (kept.bits, kept.undef) == (bits.into(), 0)
+        };
+        let fallback = fallback.filter(is_sure);
         // Processors differ on whether the upper half is then cleared.
         let unspecified = fallback.map_or(u64::MAX, |_| u64::MAX.unbounded_shl(bits));
         return Effect { unspecified, ..Effect::new(fallback.unwrap_or_default(), flags) };

@@ -44,7 +44,11 @@ impl Builder<'_> {
             (bits, _) => self.catalogue.general_class(bits),
         };
         // Only a register that stays in this class can surely be encoded beside a high byte.
-        let to = if desc.offset == 8 && self.swarm.is_native { def(self.fresh(class)) } else { self.output(class) };
+        let to = if desc.offset == 8 && self.swarm.is_native {
+            def(self.fresh(class))
+        } else {
+            self.output(class)
+        };
         let bits = self.bits(class);
         self.function.append(self.block, Opcode::Copy, &[Operand::Reg(to), Operand::read(reg)]);
         self.wrote(to, if is_solid { LaneMask::of_bits(0, bits) } else { LaneMask::NONE });

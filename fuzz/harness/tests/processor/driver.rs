@@ -64,7 +64,6 @@ pub fn run_in(folder: &Path, command: &str, input: Option<fs::File>) -> Vec<u8> 
 pub fn run(functions: &[Function], records: &[u8]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
-    if let Ok(p) = std::env::var("KEEP") { fs::write(p, text::print(functions)).unwrap(); }
     fs::write(folder.join("functions.mir"), text::print(functions)).unwrap();
     fs::write(folder.join("driver.s"), driver(functions)).unwrap();
     fs::write(folder.join("records"), records).unwrap();

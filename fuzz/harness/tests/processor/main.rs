@@ -163,9 +163,10 @@ fn processor_agrees(cases: usize) {
             }
         }
     }
-    if let Some((_, smallest)) = mismatches.iter().min() {
-        panic!("{} runs differ. In the smallest function, {smallest}", mismatches.len());
-    }
+    mismatches.sort();
+    let smallest: String =
+        mismatches.iter().step_by(RUNS).take(3).map(|(_, text)| &**text).collect();
+    assert!(mismatches.is_empty(), "{} runs differ, such as these:\n{smallest}", mismatches.len());
 
     let runnable: Vec<_> = x86::Opcode::all().filter(|&opcode| runs_natively(opcode)).collect();
     let missed: Vec<_> =
