@@ -1,10 +1,23 @@
 //! What is left to do for the registers that the coalescer has changed.
 
-use mirdiff_mir::{Opcode, OperandKind, RegClass, VReg};
+use mirdiff_mir::{Opcode, OperandKind, RegClass, RegFlags, VReg};
 
 use super::{Coalescer, Rule};
+use crate::Subranges;
+use crate::machine::LIGHT;
 
 impl Coalescer<'_, '_> {
+    /// A variable that is written again and again is many small registers under one name.
+    pub(super) fn separate_large_registers(&mut self) {
+        let regs = self.code.f.vregs().filter(|&reg| self.code.operand_count(reg) > LIGHT);
+        let large: Vec<_> = regs.collect();
+        if !large.is_empty() && self.begin(Rule::Cleanup) {
+            for reg in large {
+                self.code.separate_pieces(reg);
+            }
+        }
+    }
+
     pub(super) fn tighten_large_ranges(&mut self) {
         if self.code.has_loose_ranges() && self.begin(Rule::Cleanup) {
             self.code.tighten_all();
@@ -12,11 +25,15 @@ impl Coalescer<'_, '_> {
     }
 
     pub(super) fn clean_up(&mut self) {
-        // True flags belong to the steps already taken, so no limit holds them back.
         let edited = self.code.edited_regs();
+        let is_allowed = !edited.is_empty() && self.begin(Rule::Cleanup);
+        if is_allowed && self.run.options.subranges == Subranges::On {
+            edited.iter().for_each(|&reg| self.flag_undefined_reads(reg));
+        }
+        // True flags belong to the steps already taken, so no limit holds them back.
         edited.iter().for_each(|&reg| self.code.refresh_flags(reg));
         self.code.refresh_live_ins();
-        if edited.is_empty() || !self.begin(Rule::Cleanup) {
+        if !is_allowed {
             return;
         }
         for reg in edited {
@@ -24,6 +41,19 @@ impl Coalescer<'_, '_> {
                 if let Some(class) = self.widest_class(piece) {
                     self.code.f.vreg_mut(piece).class = Some(class);
                 }
+            }
+        }
+    }
+
+    fn flag_undefined_reads(&mut self, reg: VReg) {
+        for at in self.code.operand_list(reg) {
+            let read = self.code.operand(at);
+            if !read.is_def()
+                && !self.code.is_debug(at.inst)
+                && self.reads_undefined_lanes(at.inst, read)
+            {
+                self.code.f.edit_reg(at.inst, at.index, |read| read.flags |= RegFlags::UNDEF);
+                self.code.loosen(reg);
             }
         }
     }

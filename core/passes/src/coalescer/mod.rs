@@ -4,6 +4,9 @@
 //! two registers are joined. If they interfere, the copy may still go by rematerialization, as a
 //! back-copy, or by commuting the def of its source. A copy that stays is tried again once either
 //! of its registers has changed.
+//!
+//! Copies between small registers go first, and the limit on size then grows by stages. A long
+//! chain of copies is so merged as a balanced tree, not by adding one link at a time to a giant.
 
 mod catalogue;
 mod classify;
@@ -22,7 +25,7 @@ use mirdiff_mir::{Dominators, Function, Inst, Opcode, PhysReg, Reg, Target};
 use self::catalogue::{Fault, Rule};
 use self::copy::Request;
 use crate::analysis::{Loops, Slot};
-use crate::machine::Code;
+use crate::machine::{Code, LIGHT};
 use crate::{Definition, PassError, Run};
 
 pub(crate) const DEFINITION: Definition = Definition {
@@ -37,6 +40,9 @@ struct Coalescer<'a, 'run> {
     run: &'a mut Run<'run>,
     /// For the reserved registers asked about so far, the slots at which they change, in order.
     reserved_writes: Vec<(PhysReg, Vec<Slot>)>,
+    /// The most that the two registers of a copy may weigh at this stage.
+    weight_limit: usize,
+    has_put_off_copies: bool,
 }
 
 struct Pending {
@@ -48,11 +54,22 @@ struct Pending {
 fn run(function: &mut Function, run: &mut Run<'_>) -> Result<(), PassError> {
     let lapse = catalogue::LAPSES.iter().find(|&&(fault, _)| run.planted(fault));
     let code = Code::new(function, lapse.map(|&(_, lapse)| lapse))?;
-    let mut coalescer = Coalescer { code, run, reserved_writes: Vec::new() };
+    let mut coalescer = Coalescer {
+        code,
+        run,
+        reserved_writes: Vec::new(),
+        weight_limit: LIGHT,
+        has_put_off_copies: false,
+    };
+    coalescer.separate_large_registers();
     let mut pending = coalescer.copies();
     loop {
         let steps = coalescer.run.steps().len();
         pending.retain_mut(|pending| coalescer.visit(pending));
+        if std::mem::take(&mut coalescer.has_put_off_copies) {
+            coalescer.weight_limit *= 4;
+            continue;
+        }
         coalescer.tighten_large_ranges();
         if coalescer.run.steps().len() == steps || !coalescer.code.afford(pending.len()) {
             break;
@@ -85,6 +102,12 @@ impl Coalescer<'_, '_> {
         let Some(request) = Request::of(self.code.f, pending.copy) else { return false };
         let mut regs = [request.to, request.from].into_iter().filter_map(|side| side.vreg());
         if !regs.any(|reg| self.code.edited_since(reg, pending.tried_at)) {
+            return true;
+        }
+        if let Some((to, from)) = request.to.vreg().zip(request.from.vreg())
+            && self.code.weight(to) + self.code.weight(from) > self.weight_limit
+        {
+            self.has_put_off_copies = true;
             return true;
         }
         pending.tried_at = self.code.now();

@@ -1,6 +1,6 @@
 //! Copies that go without a join: dead, undefined and identity copies, and back-copies.
 
-use mirdiff_mir::{Inst, LaneMask, Opcode, Operand, RegFlags, VReg};
+use mirdiff_mir::{Inst, Opcode, Operand, RegFlags, RegOperand, VReg};
 use smallvec::SmallVec;
 
 use super::{Coalescer, Fault, Request, Rule};
@@ -18,7 +18,8 @@ impl Coalescer<'_, '_> {
 
     pub(super) fn undef_copy(&mut self, request: Request) -> bool {
         let Some(from) = request.from.vreg() else { return false };
-        let is_undefined = request.from.is_undef() || self.reads_undefined_lanes(request, from);
+        let is_undefined =
+            request.from.is_undef() || self.reads_undefined_lanes(request.inst, request.from);
         if !is_undefined || !self.begin(Rule::UndefCopy) {
             return false;
         }
@@ -40,23 +41,21 @@ impl Coalescer<'_, '_> {
         true
     }
 
-    /// With subranges: whether a run of partial defs has left the copied lanes unwritten.
-    fn reads_undefined_lanes(&self, request: Request, from: VReg) -> bool {
-        if self.run.options.subranges == Subranges::Off || request.from.sub.is_none() {
-            return false;
-        }
-        let (code, read) = (&self.code, lanes::of(self.code.regs, request.from.sub));
-        let range = code.range(from);
+    /// With subranges: whether the partial defs that lead up to `inst` leave its operand `read`
+    /// wholly unwritten.
+    pub(super) fn reads_undefined_lanes(&self, inst: Inst, read: RegOperand) -> bool {
+        let is_tracked = self.run.options.subranges == Subranges::On && read.sub.is_some();
+        let Some(reg) = read.vreg().filter(|_| is_tracked) else { return false };
+        let (code, range) = (&self.code, self.code.range(reg));
+        let is_read = |def: RegOperand| {
+            lanes::of(code.regs, def.sub).intersects(lanes::of(code.regs, read.sub))
+        };
         let def_into = |&inst: &Inst| range.def(range.value_into(code.slot(inst))?).inst;
-        for inst in
-            std::iter::successors(def_into(&request.inst), def_into).take(lanes::units().len())
-        {
-            let defs = || code.operands_of(inst, from).filter(|operand| operand.is_def());
-            let written =
-                defs().fold(LaneMask::NONE, |all, def| all | lanes::of(code.regs, def.sub));
-            if written.intersects(read) {
+        for inst in std::iter::successors(def_into(&inst), def_into).take(lanes::units().len()) {
+            let defs = || code.operands_of(inst, reg).filter(|operand| operand.is_def());
+            if defs().any(is_read) {
                 return false;
-            } else if !defs().any(|def| def.reads()) {
+            } else if !defs().any(RegOperand::reads) {
                 return true;
             }
         }

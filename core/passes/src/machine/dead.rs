@@ -52,7 +52,7 @@ impl Code<'_> {
         while let Some(reg) = self.loose.pop() {
             if !self.states[reg].is_loose {
                 continue;
-            } else if self.states[reg].operands as usize + self.live.known_size(reg) > LIGHT {
+            } else if self.operand_count(reg) + self.live.known_size(reg) > LIGHT {
                 self.postponed.push(reg);
             } else {
                 deleted += self.tighten_one(reg);

@@ -28,9 +28,9 @@ use crate::analysis::{LiveIntervals, LiveRange, Slot};
 pub(crate) const WINDOW: usize = 256;
 
 /// Work on a register of at most this weight is free.
-const LIGHT: usize = 64;
+pub(crate) const LIGHT: usize = 64;
 
-const BUDGET_PER_INST: usize = 64;
+const BUDGET_PER_INST: usize = 32;
 
 /// A planted fault whose condition lies in the shared code.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -132,9 +132,13 @@ impl<'f> Code<'f> {
         reg
     }
 
+    pub fn operand_count(&self, reg: VReg) -> usize {
+        self.states[reg].operands as usize
+    }
+
     /// About what it costs to compute the range of `reg`.
     pub fn weight(&self, reg: VReg) -> usize {
-        self.states[reg].operands as usize + self.range(reg).value_capacity()
+        self.operand_count(reg) + self.range(reg).value_capacity()
     }
 
     pub fn has_budget_for(&self, work: usize) -> bool {

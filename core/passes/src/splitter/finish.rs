@@ -4,7 +4,10 @@
 //! dead defs and connected pieces. An interpreter sees a range only through those, so each is also
 //! compared with the one that its operands imply, and with the interference that it was to avoid.
 
+use std::ops::Range;
+
 use mirdiff_mir::{Block, VReg};
+use smallvec::SmallVec;
 
 use super::editor::{COMPLEMENT, Interval, IntervalData, Mapped};
 use super::{Fault, Rule, Splitter};
@@ -232,10 +235,8 @@ impl Splitter<'_, '_> {
 
     fn install(&mut self, reg: VReg, range: LiveRange) {
         self.code.live.set(reg, range);
-        let pieces = match self.run.allows(Rule::SplitComponents) {
-            true => self.code.separate_pieces(reg),
-            false => smallvec::SmallVec::new(),
-        };
+        let is_allowed = self.run.allows(Rule::SplitComponents);
+        let pieces = if is_allowed { self.code.separate_pieces(reg) } else { SmallVec::new() };
         self.run.count_if(!pieces.is_empty(), Rule::SplitComponents);
         for reg in pieces.into_iter().chain([reg]) {
             if self.code.range(reg).segments().any(|segment| segment.end == segment.start.dead()) {
@@ -248,7 +249,7 @@ impl Splitter<'_, '_> {
 /// Lays pieces of the parent into `range`, which already has the value of every instruction's def.
 fn add_simple_segments(range: &mut LiveRange, pieces: &mut [(Segment, Def)]) {
     // A PHI value starts one of its own pieces. It may be new to the range.
-    let mut phis = smallvec::SmallVec::<[(Slot, Value); 4]>::new();
+    let mut phis = SmallVec::<[(Slot, Value); 4]>::new();
     for &(_, def) in
         pieces.iter().filter(|(piece, def)| (piece.start..piece.end).contains(&def.slot))
     {
@@ -265,11 +266,7 @@ fn add_simple_segments(range: &mut LiveRange, pieces: &mut [(Segment, Def)]) {
 }
 
 /// The indexes of the entries with this key, in a list that is sorted by it.
-fn equal_indexes<T, K: Ord>(
-    list: &[T],
-    key: K,
-    key_of: impl Fn(&T) -> K,
-) -> std::ops::Range<usize> {
+fn equal_indexes<T, K: Ord>(list: &[T], key: K, key_of: impl Fn(&T) -> K) -> Range<usize> {
     list.partition_point(|entry| key_of(entry) < key)
         ..list.partition_point(|entry| key_of(entry) <= key)
 }

@@ -34,10 +34,9 @@ impl Splitter<'_, '_> {
             let is_reachable =
                 defs.iter().all(|&(block, _)| self.code.live.cfg.is_reachable(block));
             // Repeating an instruction costs no store.
-            if defs.len() > 1
-                && is_reachable
-                && self.edits.rematerialized.binary_search(&value).is_err()
-            {
+            let is_repeated = self.edits.rematerialized.binary_search(&value).is_ok();
+            let home = self.parent.range.def(value);
+            if is_reachable && !is_repeated && defs.iter().any(|&(_, def)| def != home) {
                 self.thin(value, defs);
             }
         }
@@ -63,23 +62,26 @@ impl Splitter<'_, '_> {
                 None => survivors.push((block, def)),
             }
         }
-        if survivors.len() > 1 && self.run.allows(Rule::BackcopyDominated) {
+        let is_own_def = survivors[0].1 == self.parent.range.def(value);
+        if !is_own_def && self.run.allows(Rule::BackcopyDominated) {
             self.hoist(value, &survivors);
         }
     }
 
-    /// Replaces `copies`, none of which dominates the others, by one that dominates them all.
+    /// Replaces `copies`, none of which dominates another, by one that dominates them all. A single
+    /// copy only moves to leave a loop.
     fn hoist(&mut self, value: Value, copies: &Defs) {
         let (dominators, loops) = self.shape.nesting(&self.code);
         let considered = if self.planted(Fault::HoistIntoSibling) { 1 } else { copies.len() };
         let mut blocks = copies[..considered].iter().map(|&(block, _)| block);
-        let first = blocks.next().expect("there are several copies");
+        let first = blocks.next().expect("there is a copy");
         let Some(common) = blocks.try_fold(first, |a, b| dominators.common(a, b)) else { return };
         let block = self.shallowest_dominator(common, value);
 
         let heat = |block| LOOP_WEIGHT.saturating_pow(loops.depth(block));
         let old_heat = copies.iter().map(|&(block, _)| heat(block)).fold(0, u64::saturating_add);
-        if self.edits.mode == Some(Mode::Speed) && heat(block) > old_heat {
+        let is_hotter = self.edits.mode == Some(Mode::Speed) && heat(block) > old_heat;
+        if is_hotter || copies.len() == 1 && block == common {
             return;
         }
         let point = self.last_split_point(block);
@@ -118,10 +120,12 @@ impl Splitter<'_, '_> {
         }
         let Some(index) = self.edits.span_at(slot) else { return };
         let (code, parent) = (&self.code, self.edits.parent());
-        let owned = &mut self.edits.owned[index];
-        if owned.span.end != slot.write() {
+        let interval = self.edits.owned[index].interval;
+        // Under an overlap the interval carries on past the copy.
+        if self.edits.owner(slot.write()) == interval {
             return;
         }
+        let owned = &mut self.edits.owned[index];
         let only_reads = |&inst: &Inst| {
             let operands = || code.operands_of(inst, parent);
             owned.span.contains(&code.slot(inst))

@@ -168,7 +168,7 @@ impl Builder<'_> {
         let [through_register, through_memory] = self.catalogue.indirect_jumps;
         if self.source.one_in(3) {
             let label = self.fresh(self.catalogue.general_class(64));
-            self.emit(self.catalogue.load, &[&[Operand::def(label)], &address[..]].concat());
+            self.emit(self.catalogue.load.at(64), &[&[Operand::def(label)], &address[..]].concat());
             self.emit(through_register, &[Operand::read(label)]);
         } else {
             self.emit(through_memory, &address);

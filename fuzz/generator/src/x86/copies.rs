@@ -107,6 +107,9 @@ impl Builder<'_> {
 
     pub fn any_constant(&mut self) {
         let class = self.any_class();
+        if !self.is_vector(class) && self.source.one_in(5) {
+            return self.overwritten_load(self.registers.widest_class(class));
+        }
         let (opcode, to) = (self.constant_opcode(class), self.output(class));
         self.define_constant(opcode, to);
     }

@@ -8,7 +8,7 @@ use mirdiff_mir::{
 use smallvec::SmallVec;
 
 use super::Builder;
-use super::variables::{Value, Variable};
+use super::variables::{Value, Variable, def};
 use crate::source::Choose;
 use crate::world::World;
 
@@ -186,6 +186,21 @@ impl Builder<'_> {
         let inst = self.emit(opcode, &[&address.operands[..], &[value.into()]].concat());
         self.describe_access(inst, opcode.info(), &address);
         address
+    }
+
+    /// A near miss of a constant: a load from a fixed address, which is then written to.
+    pub fn overwritten_load(&mut self, class: RegClass) {
+        let bits = self.bits(class);
+        let [load, store] =
+            [&self.catalogue.load, &self.catalogue.store].map(|opcode| opcode.at(bits));
+        let (buffer, offset) = (self.writable_buffer(), self.offset(load.info(), bits, 0));
+        let (address, value) = (self.direct(buffer, offset), self.input(class, false));
+        let to = def(self.fresh(class));
+        let inst = self.emit(load, &[&[Operand::Reg(to)], &address.operands[..]].concat());
+        self.describe_access(inst, load.info(), &address);
+        let inst = self.emit(store, &[&address.operands[..], &[value.into()]].concat());
+        self.describe_access(inst, store.info(), &address);
+        self.computed(to, bits, false);
     }
 
     /// Stores a code address where no data is kept, and returns the operands that name that place.
