@@ -68,6 +68,15 @@ impl Checker<'_> {
         };
         require(results.iter().chain(inputs).all(is_register), "an operand is not virtual")?;
 
+        if results.len() > 1 {
+            let mut regs: SmallVec<[_; 4]> = results.iter().map(Operand::as_vreg).collect();
+            regs.sort_unstable();
+            require(
+                regs.windows(2).all(|pair| pair[0] != pair[1]),
+                "two results have one register",
+            )?;
+        }
+
         let below = |index: usize, limit: i64| {
             inputs[index].as_imm().is_some_and(|number| (0..limit).contains(&number))
         };
