@@ -77,7 +77,7 @@ impl Reader<'_, '_> {
                 }
                 self.symbol(line, Some(flags))?
             }
-            "intrinsic" | "dbg-instr-ref" => self.opaque(line),
+            "intrinsic" | "target-index" | "dbg-instr-ref" => self.opaque(line),
             "" => return Err(line.expected("an operand").into()),
             _ => return Err(line.unsupported(format!("unknown operand `{word}`"))),
         })

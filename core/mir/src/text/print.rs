@@ -73,14 +73,30 @@ fn print_ir(out: &mut String, ir: &str, functions: &[(&str, &Function)]) {
     };
     for line in ir.trim().lines() {
         out.push_str("  ");
-        match line.strip_prefix("define ").filter(is_left_out) {
+        // An alias has to follow what it stands for.
+        let is_alias = |(_, rest): &(&str, &str)| {
+            rest.split(' ').any(|word| word == "alias")
+                && rest.rsplit(' ').next().is_some_and(|last| {
+                    is_left_out(&last)
+                        && ir.lines().any(|other| {
+                            other.starts_with("define ") && other.contains(&format!("{last}("))
+                        })
+                })
+        };
+        let definition =
+            line.strip_prefix("define ").filter(is_left_out).map(|rest| ("define", rest));
+        let alias = line
+            .split_once(" = ")
+            .filter(is_alias)
+            .map(|(name, rest)| (&line[..name.len() + 2], rest));
+        match definition.or(alias) {
             None => out.push_str(line),
-            Some(head) => {
-                out.push_str("define available_externally");
+            Some((start, rest)) => {
+                out.extend([start, " available_externally"]);
                 let is_kept = |word: &&str| {
                     !LINKAGES.contains(word) && word.split('(').next() != Some("comdat")
                 };
-                head.split(' ').filter(is_kept).for_each(|word| out.extend([" ", word]));
+                rest.split(' ').filter(is_kept).for_each(|word| out.extend([" ", word]));
             }
         }
         out.push('\n');
