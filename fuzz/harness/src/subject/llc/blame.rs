@@ -15,10 +15,11 @@ const RULE_LIMIT: u32 = 1024;
 const PREFIX: &str = "rule-";
 
 /// The option that switches off `rules`, each of which is `rule-N` or `rule-N-M`.
-pub(super) fn switch_off(passes: &str, rules: &[String]) -> Option<String> {
+pub(super) fn switch_off(passes: &str, release: u32, rules: &[String]) -> Option<String> {
     let numbers: Vec<_> = rules.iter().filter_map(|rule| rule.strip_prefix(PREFIX)).collect();
-    (!numbers.is_empty())
-        .then(|| format!("-{}-disable-rule={}", passes.replace('-', ""), numbers.join(",")))
+    // Up to 16, the option is named after the class that holds the rules.
+    let owner = passes.replace('-', "") + if release <= 16 { "helper" } else { "" };
+    (!numbers.is_empty()).then(|| format!("-{owner}-disable-rule={}", numbers.join(",")))
 }
 
 /// All rules but those in `kept`.

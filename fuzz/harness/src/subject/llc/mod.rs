@@ -228,7 +228,7 @@ impl Filter for Invocation<'_> {
         argv.extend(["-simplify-mir", "-x=mir", "-o=-"].map(String::from));
         argv.extend(verify_option(passes).map(String::from));
         argv.extend_from_slice(args);
-        argv.extend(blame::switch_off(passes, self.mode.without));
+        argv.extend(blame::switch_off(passes, self.llc.dialect.release, self.mode.without));
         // Starting takes about as long as 50 kB of MIR.
         let (work, start) = (1 + input.len() as u64 / 50_000, Instant::now());
         let usual = Duration::from_micros(pace.load(Ordering::Relaxed).saturating_mul(work));
