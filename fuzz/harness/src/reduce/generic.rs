@@ -328,6 +328,12 @@ fn mend(function: &mut Function, inst: Inst) -> Option<()> {
             is_identity = lanes == 1;
             function.set_operands(inst, operands.get(..=lanes)?);
         }
+        // LLVM 22 takes only offsets and indexes that are as wide as a pointer.
+        (Some(Shape::PtrAdd | Shape::ExtractLane | Shape::InsertLane), _)
+            if ty(operands.len() - 1)?.lane_bits() != function.target().pointer_bits() =>
+        {
+            return None;
+        }
         (Some(Shape::ExtractLane), _) => is_identity = ty(0) == ty(1),
         (None, [Operand::Reg(to), Operand::Reg(from)])
             if to.phys().is_some() != from.phys().is_some() =>
