@@ -8,6 +8,7 @@ mod corpus;
 mod error;
 pub mod export;
 mod finding;
+mod hazard;
 pub mod interrupt;
 pub mod libfuzzer;
 mod mismatch;

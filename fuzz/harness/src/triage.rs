@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use mirdiff_generator::Case;
-use mirdiff_mir::{Function, Inst, Opcode, Target, Traits};
+use mirdiff_mir::{Function, Opcode, Target, Traits};
 use mirdiff_passes::Pass;
 
 use crate::changed::live_insts;
+use crate::hazard::hazard;
 use crate::reduce::{self, Goal};
 use crate::subject::{Origin, Subject};
 use crate::{Checker, Corpus, Effort, Error, Finding, Kind, Mismatch, Result};
@@ -187,7 +188,7 @@ fn signature(subject: &dyn Subject, suspect: &Suspect) -> String {
     let Suspect { case, mismatch, rule } = suspect;
     let cause = match (rule, &mismatch.after) {
         (Some(rule), _) => rule.clone(),
-        (None, _) if mismatch.kind.has_witness() && subject.pass() == Pass::Stackifier => {
+        (None, _) if mismatch.kind.has_witness() && subject.pass() != Pass::Combiner => {
             hazard(&case.function).into()
         }
         (None, Some(after)) if mismatch.kind.has_witness() => {
@@ -206,25 +207,6 @@ fn signature(subject: &dyn Subject, suspect: &Suspect) -> String {
     let mut signature = words.join("-");
     signature.truncate(MOST_BYTES);
     signature
-}
-
-/// A stackifier only moves instructions. What tells its bugs apart is the rarest thing that a reduced
-/// case still needs.
-pub(crate) fn hazard(function: &Function) -> &'static str {
-    let has = |wanted: &dyn Fn(Inst) -> bool| function.all_insts().any(wanted);
-    let has_results = has(&|inst| function.def_count(inst) > 1);
-    let has_defs = function.vregs().any(|reg| function.defs(reg).nth(1).is_some());
-    let hazards = [
-        (has_results && has_defs, "several results and defs"),
-        (has_results, "several results"),
-        (has_defs, "several defs"),
-        (has(&|inst| function.opcode(inst).is(Traits::DEBUG)), "debug value"),
-        (has(&|inst| function.opcode(inst) == Opcode::ImplicitDef), "undefined value"),
-        (has(&|inst| function.opcode(inst).is(Traits::CALL)), "call"),
-        (has(&|inst| function.opcode(inst) == Opcode::InlineAsm), "inline asm"),
-        (has(&|inst| function.opcode(inst).is(Traits::LOADS | Traits::STORES)), "access"),
-    ];
-    hazards.into_iter().find(|&(is_there, _)| is_there).map_or("arithmetic", |(_, name)| name)
 }
 
 /// The operations that the pass removed, whatever their width or form; failing that, those that it added.

@@ -106,6 +106,8 @@ fn check_inline_asm(function: &Function, inst: Inst) -> Check {
     let operands = function.operands(inst);
     let has_head = matches!(operands, [Operand::Symbol(_), Operand::Imm(_), ..]);
     require(has_head, "inline asm does not start with its text and options")?;
+    let is_marked = function.branch_targets(inst).all(|block| function.block(block).is_asm_target);
+    require(is_marked, "inline asm jumps to a block that is not marked as its target")?;
     let mut end = AsmKind::FIRST_GROUP;
     for (number, group) in function.asm_groups(inst).enumerate() {
         let members = &operands[group.operands.clone()];

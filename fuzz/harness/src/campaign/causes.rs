@@ -92,7 +92,7 @@ impl Causes {
             let mut cause = suspect.mismatch.cause.clone();
             // Or one common bug would be all that a sample ever showed.
             if cause.is_empty() && lane.subject.pass() == mirdiff_passes::Pass::Stackifier {
-                cause = crate::triage::hazard(&suspect.case.function).into();
+                cause = crate::hazard::hazard(&suspect.case.function).into();
             }
             let count = claimed.unblamed.entry((key, cause)).or_default();
             return std::mem::replace(count, *count + 1);
