@@ -19,6 +19,9 @@ pub struct Effort {
 }
 
 impl Effort {
+    /// Code that runs long gets fewer inputs, though never fewer than [`Self::CLOSE`] tries.
+    const MOST_STEPS: u64 = 10_000_000;
+
     /// For generated code, where the next function is cheaper than more inputs.
     pub const FUZZ: Self = Self { compared: 8, tried: 24, fuel: 2_000 };
     /// For code that has failed, or was dear to get.
@@ -102,14 +105,19 @@ impl Oracle {
         let before = &case.function;
         self.reached.resize(before.blocks().len(), false);
         let mut chooser = InputChooser::new(case.input_seed, &[before, after]);
+        let mut spent = 0;
         let (mut compared, mut worst) = (0, None::<Mismatch>);
         for attempt in 0..self.effort.tried {
+            if spent > Effort::MOST_STEPS && attempt >= Effort::CLOSE.tried {
+                break;
+            }
             match case.first_input.as_ref().filter(|_| attempt == 0) {
                 Some(first) => self.input = first.bind(before.target(), original.params()),
                 None => chooser.next(original.params(), &mut self.input),
             }
             let expected =
                 self.old.run(original, &self.input, self.effort.fuel + 16 * original.size());
+            spent += expected.steps;
             if !expected.is_conclusive() {
                 continue;
             }

@@ -121,19 +121,13 @@ impl<'a> Triage<'a> {
         (finding, saved)
     }
 
-    /// One wrong value can go on to show as a wrong call, a bad address or an endless loop. This
-    /// trades such a symptom for the value itself, so that one bug makes one finding.
+    /// One wrong value can go on to show as a wrong call, a bad address or an endless loop, and poison
+    /// as a wrong value. This trades such a symptom for the first, so that one bug makes one finding.
     fn find_first_symptom(&mut self, suspect: &mut Suspect) -> Result<()> {
-        let seen = suspect.mismatch.kind;
-        for kind in [Kind::WrongValue, Kind::NewPoison]
-            .into_iter()
-            .take_while(|&kind| kind != seen && seen.has_witness())
-        {
-            let goal = Goal { kind, ..Goal::of(suspect, self.deadline) };
-            if let Some(earlier) = reduce::first_wrong_value(suspect, &goal, &mut self.checker)? {
-                *suspect = earlier;
-                return self.reduce(suspect);
-            }
+        let goal = Goal::of(suspect, self.deadline);
+        if let Some(earlier) = reduce::first_wrong_value(suspect, goal, &mut self.checker)? {
+            *suspect = earlier;
+            self.reduce(suspect)?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Removes what an edit has left without a purpose.
 
-use mirdiff_mir::{Cfg, Function, Inst, Opcode, Operand, PhysReg, Traits};
+use mirdiff_mir::{Block, Cfg, Function, Inst, Opcode, Operand, PhysReg, Traits};
 
 use super::edit::remains;
 use super::x86;
@@ -39,15 +39,17 @@ fn is_useless(function: &Function, inst: Inst) -> bool {
         function.operands(inst).first().and_then(Operand::as_reg).and_then(|def| def.phys());
     match copied_to.filter(|_| function.opcode(inst) == Opcode::Copy) {
         Some(reg) => {
-            !function.registers().regs[reg].reserved && !is_read_after(function, inst, reg)
+            !function.registers().regs[reg].reserved
+                && !is_read_from(function, function.block_of(inst), function.next_inst(inst), reg)
         }
         None => function.is_dead(inst),
     }
 }
 
-fn is_read_after(function: &Function, inst: Inst, reg: PhysReg) -> bool {
+/// Whether `reg` is live before `first`, or without one at the end of `block`.
+fn is_read_from(function: &Function, block: Block, first: Option<Inst>, reg: PhysReg) -> bool {
     let registers = function.registers();
-    for later in std::iter::successors(function.next_inst(inst), |&inst| function.next_inst(inst)) {
+    for later in std::iter::successors(first, |&inst| function.next_inst(inst)) {
         let operands = || {
             function.reg_operands(later).filter_map(|(_, operand)| Some((operand.phys()?, operand)))
         };
@@ -58,9 +60,7 @@ fn is_read_after(function: &Function, inst: Inst, reg: PhysReg) -> bool {
             return false;
         }
     }
-    let mut live_out = function
-        .successors(function.block_of(inst))
-        .flat_map(|block| &function.block(block).live_ins);
+    let mut live_out = function.successors(block).flat_map(|block| &function.block(block).live_ins);
     live_out.any(|&other| registers.overlap(other, reg))
 }
 
@@ -98,7 +98,7 @@ fn remove_unreachable_blocks(function: &mut Function) {
     }
 }
 
-/// Drops the live-in registers that no instruction of the function reads.
+/// Drops the live-in registers that are overwritten first, or that nothing reads, even round a loop.
 fn remove_unread_live_ins(function: &mut Function) {
     let registers = function.registers();
     let operands = function.all_insts().flat_map(|inst| function.reg_operands(inst));
@@ -112,7 +112,13 @@ fn remove_unread_live_ins(function: &mut Function) {
         registers.regs[reg].bits == 0 || read.iter().any(|&other| registers.overlap(other, reg))
     };
     function.live_ins.retain(|&(reg, _)| is_read(reg));
-    for block in function.blocks().to_vec() {
-        function.block_mut(block).live_ins.retain(|reg| is_read(*reg));
+    for block in function.blocks().to_vec().into_iter().rev() {
+        let mut live_ins = function.block(block).live_ins.clone();
+        let is_live = |reg| {
+            registers.regs[reg].bits == 0
+                || is_read_from(function, block, function.first_inst(block), reg)
+        };
+        live_ins.retain(|reg| is_read(*reg) && is_live(*reg));
+        function.block_mut(block).live_ins = live_ins;
     }
 }

@@ -60,19 +60,30 @@ pub(crate) fn reduce(suspect: &mut Suspect, goal: &Goal, checker: &mut Checker<'
     Ok(())
 }
 
-/// The smallest case that meets `goal` by returning one of the suspect's values at once.
+/// The smallest case that returns one of the suspect's values at once, and gets it wrong or poison
+/// for the same rule. It must be smaller than a suspect that already does that.
 pub(crate) fn first_wrong_value(
     suspect: &Suspect,
-    goal: &Goal,
+    mut goal: Goal,
     checker: &mut Checker<'_>,
 ) -> Result<Option<Suspect>> {
-    let mut reducer = Reducer { goal, checker, must_run: false };
-    let edits = edit::list(&suspect.case)
-        .into_iter()
-        .filter(|edit| matches!(edit, Edit::Generic(generic::Edit::ReturnValue(_))));
-    let candidates = edits.filter_map(|edit| reducer.apply(&edit, &suspect.case)).collect();
-    let passing = reducer.test(candidates)?.into_iter().map(|(_, suspect)| suspect);
-    Ok(passing.min_by_key(|suspect| Cost::of(&suspect.case)))
+    const KINDS: [Kind; 2] = [Kind::WrongValue, Kind::NewPoison];
+    let (seen, size) = (suspect.mismatch.kind, suspect.case.function.inst_count());
+    let mut edits = edit::list(&suspect.case);
+    edits.retain(|edit| {
+        seen.has_witness() && matches!(edit, Edit::Generic(generic::Edit::ReturnValue(_)))
+    });
+    let mut passing = Vec::new();
+    for kind in KINDS.into_iter().filter(|&kind| kind != seen) {
+        goal.kind = kind;
+        let mut reducer = Reducer { goal: &goal, checker, must_run: false };
+        let candidates = edits.iter().filter_map(|edit| reducer.apply(edit, &suspect.case));
+        let candidates = candidates
+            .filter(|case| !KINDS.contains(&seen) || case.function.inst_count() < size)
+            .collect();
+        passing.extend(reducer.test(candidates)?.into_iter().map(|(_, suspect)| suspect));
+    }
+    Ok(passing.into_iter().min_by_key(|suspect| Cost::of(&suspect.case)))
 }
 
 struct Reducer<'a, 'b> {
