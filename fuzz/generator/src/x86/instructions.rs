@@ -163,6 +163,8 @@ impl Builder<'_> {
     fn tied_input(&mut self, draft: &Draft, class: RegClass) -> Value {
         let value = self.source_of(class, false);
         let is_taken = draft.uses.iter().any(|earlier| earlier.as_vreg() == value.operand.vreg());
+        // LLVM's fast allocator may give a dead def that is tied to `undef` a register in use.
+        let is_taken = is_taken || self.swarm.is_native && value.operand.is_undef();
         let in_place =
             self.fits(value.operand, class) && !is_taken && self.chance(self.swarm.reuse + 2);
         if in_place { value } else { self.copied(value, class) }

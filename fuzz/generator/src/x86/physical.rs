@@ -38,17 +38,16 @@ impl Builder<'_> {
     /// Copies `reg` to a variable.
     pub fn take(&mut self, reg: PhysReg, is_solid: bool) {
         let desc = &self.registers.regs[reg];
+        if desc.offset == 8 && self.swarm.is_native {
+            // A copy of a high byte may have no encoding, so both bytes are taken.
+            return self.take(self.registers.part(desc.root, 0, 16).expect("a register"), is_solid);
+        }
         let class = match (desc.bits, desc.offset) {
             (128, _) => self.source.pick(&self.catalogue.vector),
             (_, 8) => self.catalogue.no_rex_bytes,
             (bits, _) => self.catalogue.general_class(bits),
         };
-        // Only a register that stays in this class can surely be encoded beside a high byte.
-        let to = if desc.offset == 8 && self.swarm.is_native {
-            def(self.fresh(class))
-        } else {
-            self.output(class)
-        };
+        let to = self.output(class);
         let bits = self.bits(class);
         self.function.append(self.block, Opcode::Copy, &[Operand::Reg(to), Operand::read(reg)]);
         self.wrote(to, if is_solid { LaneMask::of_bits(0, bits) } else { LaneMask::NONE });

@@ -76,14 +76,7 @@ impl Builder<'_> {
                 self.swarm.classes[size]
             }
         };
-        // LLVM may widen a narrower class of bytes until a copy from a high byte has no encoding.
-        let is_encodable =
-            !self.swarm.is_native || self.bits(class) > 8 || drawn == self.catalogue.no_rex_bytes;
-        self.function.add_vreg(if is_encodable && self.registers.is_subclass(drawn, class) {
-            drawn
-        } else {
-            class
-        })
+        self.function.add_vreg(if self.registers.is_subclass(drawn, class) { drawn } else { class })
     }
 
     /// Some variable that passes `test`, most often a recent one.
@@ -182,13 +175,12 @@ impl Builder<'_> {
     }
 
     /// `value` in a new variable of `class`.
-    pub fn copied(&mut self, value: Value, class: RegClass) -> Value {
-        let is_high = value.operand.sub == Some(SUB_8BIT_HI);
-        let to = def(self.fresh(if is_high && self.swarm.is_native {
-            self.catalogue.no_rex_bytes
-        } else {
-            class
-        }));
+    pub fn copied(&mut self, mut value: Value, class: RegClass) -> Value {
+        // A copy of a high byte may have no encoding.
+        if self.swarm.is_native && value.operand.sub == Some(SUB_8BIT_HI) {
+            (value.operand.sub, value.is_solid) = (Some(SUB_8BIT), false);
+        }
+        let to = def(self.fresh(class));
         self.copy(to, value);
         read_back(to, value.is_solid)
     }

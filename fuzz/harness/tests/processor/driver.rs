@@ -67,11 +67,8 @@ pub fn run(functions: &[Function], records: &[u8]) -> Vec<u8> {
     fs::write(folder.join("functions.mir"), text::print(functions)).unwrap();
     fs::write(folder.join("driver.s"), driver(functions)).unwrap();
     fs::write(folder.join("records"), records).unwrap();
-    // The coalescer is left out, and so are the optimizations after allocation, so that a bug in
-    // one of them is not taken for a bug in the interpreter.
-    let compile = "llc-22 -start-before=greedy -disable-copyprop -disable-branch-fold -disable-post-ra \
-                   -disable-postra-machine-sink -fixup-byte-word-insts=false -filetype=obj functions.mir";
-    run_in(folder, compile, None);
+    // As little optimization as can be, so that a bug in LLVM is not taken for one of ours.
+    run_in(folder, "llc-22 -O0 -start-before=regallocfast -filetype=obj functions.mir", None);
     run_in(folder, "clang-22 -nostdlib -static -fuse-ld=lld driver.s functions.o -o program", None);
     run_in(folder, "./program", fs::File::open(folder.join("records")).ok())
 }
