@@ -96,7 +96,8 @@ impl Builder<'_> {
 
     pub fn undefined(&mut self) {
         let class = self.any_class();
-        let to = self.output(class);
+        // LLVM's fast allocator loses the other lanes of a partial `IMPLICIT_DEF`.
+        let to = if self.swarm.is_native { def(self.fresh(class)) } else { self.output(class) };
         self.implicit_def(to);
     }
 
