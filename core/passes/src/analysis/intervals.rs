@@ -54,15 +54,7 @@ impl LiveIntervals {
         self.ranges[reg.index()].take();
     }
 
-    /// Numbers `inst`, which was just inserted or moved. In the rare case that there is no room,
-    /// the function is numbered afresh and every range forgotten: keep no slot across this call.
-    pub fn place(&mut self, function: &Function, inst: Inst) -> Slot {
-        self.slots.place(function, inst).unwrap_or_else(|| {
-            self.renumber(function);
-            self.slots.of(inst)
-        })
-    }
-
+    /// Numbers the function afresh, to make room for insertions, and forgets every range.
     pub fn renumber(&mut self, function: &Function) {
         self.slots = Slots::new(function);
         self.ranges.fill(OnceCell::new());

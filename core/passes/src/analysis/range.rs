@@ -67,10 +67,6 @@ impl LiveRange {
             .map(|&segment| self.resolved(segment))
     }
 
-    pub fn overlaps(&self, span: Range<Slot>) -> bool {
-        self.overlapping(span).next().is_some()
-    }
-
     #[inline]
     pub fn segment_at(&self, slot: Slot) -> Option<Segment> {
         let segment = self.segments.get(self.first_ending_after(slot))?;

@@ -5,8 +5,9 @@
 //! back-copy, or by commuting the def of its source. A copy that stays is tried again once either
 //! of its registers has changed.
 //!
-//! Copies between small registers go first, and the limit on size then grows by stages. A long
-//! chain of copies is so merged as a balanced tree, not by adding one link at a time to a giant.
+//! Within a block, copies between small registers go first, and the limit on size then grows by
+//! stages. A long chain is so merged as a balanced tree, not by adding one link at a time to a
+//! giant. Copies of registers that cross blocks keep their order, which decides how many can go.
 
 mod catalogue;
 mod classify;
@@ -20,7 +21,7 @@ mod trivial;
 
 use std::cmp::Reverse;
 
-use mirdiff_mir::{Dominators, Function, Inst, Opcode, PhysReg, Reg, Target};
+use mirdiff_mir::{Dominators, Function, Inst, Opcode, PhysReg, Reg, Target, VReg};
 
 use self::catalogue::{Fault, Rule};
 use self::copy::Request;
@@ -40,7 +41,7 @@ struct Coalescer<'a, 'run> {
     run: &'a mut Run<'run>,
     /// For the reserved registers asked about so far, the slots at which they change, in order.
     reserved_writes: Vec<(PhysReg, Vec<Slot>)>,
-    /// The most that the two registers of a copy may weigh at this stage.
+    /// The most that two registers of one block may weigh at this stage.
     weight_limit: usize,
     has_put_off_copies: bool,
 }
@@ -67,7 +68,7 @@ fn run(function: &mut Function, run: &mut Run<'_>) -> Result<(), PassError> {
         let steps = coalescer.run.steps().len();
         pending.retain_mut(|pending| coalescer.visit(pending));
         if std::mem::take(&mut coalescer.has_put_off_copies) {
-            coalescer.weight_limit *= 4;
+            coalescer.weight_limit *= 8;
             continue;
         }
         coalescer.tighten_large_ranges();
@@ -106,6 +107,8 @@ impl Coalescer<'_, '_> {
         }
         if let Some((to, from)) = request.to.vreg().zip(request.from.vreg())
             && self.code.weight(to) + self.code.weight(from) > self.weight_limit
+            && self.is_local(to, pending.copy)
+            && self.is_local(from, pending.copy)
         {
             self.has_put_off_copies = true;
             return true;
@@ -116,6 +119,14 @@ impl Coalescer<'_, '_> {
             self.code.tighten();
         }
         !is_gone
+    }
+
+    /// Whether `reg` is live only inside the block of `copy`.
+    fn is_local(&self, reg: VReg, copy: Inst) -> bool {
+        let block = self.code.live.slots.span(self.code.f, self.code.f.block_of(copy));
+        let mut segments = self.code.range(reg).segments();
+        let ends = [segments.next(), segments.next_back()];
+        ends.iter().flatten().all(|segment| block.start < segment.start && segment.end < block.end)
     }
 
     fn remove_copy(&mut self, request: Request) -> bool {

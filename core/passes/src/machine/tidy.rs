@@ -44,14 +44,19 @@ impl Code<'_> {
         }
     }
 
-    /// Drops the `killed` flags of `reg`, and sets its `dead` flags from its range.
+    /// Drops the `killed` flags of `reg`, and sets its `dead` flags from its range. Unreachable code
+    /// can be left reading a register that has no def, and such a read becomes `undef`.
     pub fn refresh_flags(&mut self, reg: VReg) {
         self.make_exact(reg);
         self.states[reg].has_sound_debug_uses = false;
         self.drop_stale_debug_uses(reg);
+        let has_def = self.f.defs(reg).next().is_some();
         for at in self.operand_list(reg) {
             let operand = self.operand(at);
             let mut flags = operand.flags;
+            if !has_def && !self.live.cfg.is_reachable(self.f.block_of(at.inst)) {
+                flags |= RegFlags::UNDEF;
+            }
             if operand.is_def() {
                 flags.set(
                     RegFlags::DEAD,

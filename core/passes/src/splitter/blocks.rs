@@ -32,7 +32,7 @@ impl Splitter<'_, '_> {
         match (from, to) {
             (Some(from), Some(to)) => self.cross_block(block, from, to),
             (Some(from), None) => self.leave_at_top(from, block),
-            (None, Some(to)) => drop(self.enter_at_end(to, block)),
+            (None, Some(to)) => _ = self.enter_at_end(to, block),
             (None, None) => {}
         }
     }

@@ -16,7 +16,8 @@ mod shapes;
 
 use libtest_mimic::{Arguments, Trial};
 use mirdiff_harness::{Case, Effort, Oracle, Profile, Verdict};
-use mirdiff_mir::{Function, Opcode, Target};
+use mirdiff_mir::{Function, Opcode, Position, Target};
+use mirdiff_passes::analysis::Slots;
 use mirdiff_passes::{Options, Pass, PassError, Run, Settings};
 
 const FILES: [(Pass, &str); 2] = [
@@ -25,7 +26,10 @@ const FILES: [(Pass, &str); 2] = [
 ];
 
 fn main() {
-    let mut trials = vec![trial("unsuitable code is refused".into(), unsuitable_code_is_refused)];
+    let mut trials = vec![
+        trial("unsuitable code is refused".into(), unsuitable_code_is_refused),
+        trial("slots stay in order as instructions are inserted".into(), slots_stay_in_order),
+    ];
     for (pass, file) in FILES {
         for (number, case) in file.split("\n\n").enumerate() {
             let name = format!("{pass} {number}: {}", &case.lines().next().unwrap()[2..]);
@@ -146,6 +150,36 @@ fn check_large(pass: Pass, shape: &shapes::Shape) {
     let (before, after) = (copies(&case.function), copies(&output));
     let is_effective = if pass == Pass::Coalescer { after <= before / 2 } else { after > before };
     assert!(is_effective, "{before} copies became {after}");
+}
+
+fn slots_stay_in_order() {
+    let mut f = parse("NOOP\nNOOP\nRET 0");
+    let (mut slots, first) = (Slots::new(&f), f.first_inst(f.entry()).unwrap());
+    let second = f.next_inst(first).unwrap();
+    let mut insert = |f: &mut Function, at| {
+        let had_room = slots.has_room_for(1);
+        let inst = f.duplicate(first, at);
+        let is_placed = slots.place(f, inst).is_some();
+        assert!(is_placed || !had_room);
+        let (before, after) = (f.prev_inst(inst).unwrap(), f.next_inst(inst).unwrap());
+        assert!(
+            !is_placed
+                || [before, inst, after]
+                    .map(|inst| slots.of(inst))
+                    .is_sorted_by(|a, b| a.dead() < *b)
+        );
+        is_placed.then_some(inst)
+    };
+    // Runs in either direction never run out of room, but always splitting the newest gap does.
+    for at in [Position::After(first), Position::Before(second)] {
+        assert!((0..20_000).all(|_| insert(&mut f, at).is_some()));
+    }
+    let mut newest = f.prev_inst(second);
+    let mut halve = |_| {
+        newest = insert(&mut f, Position::Before(newest?));
+        newest
+    };
+    assert!((0..64).map_while(&mut halve).count() < 64);
 }
 
 fn unsuitable_code_is_refused() {
