@@ -5,6 +5,7 @@
 //! the ground for others. The one to blame turns a right function into a wrong one on its own.
 
 use mirdiff_generator::Case;
+use mirdiff_mir::InstFlags;
 
 use super::Llc;
 use crate::subject::{Mode, Output, Subject};
@@ -105,7 +106,15 @@ fn advance(
     else {
         return Ok(None);
     };
-    if !matches!(checker.oracle.judge(case, &function), Verdict::Agrees { .. }) {
+    // A flag that means nothing where it stands is no fit input, and the rule that left it is at fault.
+    let stray = |inst| {
+        (function.flags(inst) & InstFlags::POISON)
+            - InstFlags::FAST_MATH
+            - function.opcode(inst).desc().flags
+    };
+    if function.all_insts().any(|inst| !stray(inst).is_empty())
+        || !matches!(checker.oracle.judge(case, &function), Verdict::Agrees { .. })
+    {
         return Ok(None);
     }
     function.detach_from_ir();
