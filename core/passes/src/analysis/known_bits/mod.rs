@@ -111,7 +111,7 @@ impl<'a> Query<'a> {
             ZExtLoad => KnownBits::at_most(ones(self.loaded_bits(node)?), width),
             ICmp | FCmp => KnownBits::at_most(true_value(node.ty), width),
             Ctlz | Cttz | Ctpop => KnownBits::at_most(function.ty(a).lane_bits().into(), width),
-            Ubfx => KnownBits::at_most(ones(below(self.bits(c).max(), width)?), width),
+            Ubfx => KnownBits::at_most(ones(self.field_bits(node)?), width),
             Bswap => self.bits(a).map(|bits| bits.swap_bytes() >> (128 - width)),
             BitReverse => self.bits(a).map(|bits| bits.reverse_bits() >> (128 - width)),
             Merge => {
@@ -154,6 +154,12 @@ impl<'a> Query<'a> {
                 })
             }
         })
+    }
+
+    /// The most bits that a field can have, if it is surely in range. If not, any result may come.
+    fn field_bits(&mut self, node: &Node) -> Option<u32> {
+        let (lowest, size) = (below(self.bits(node.b).max(), node.width())?, self.bits(node.c));
+        below(size.max(), node.width() - lowest + 1).filter(|_| size.min() != 0)
     }
 
     /// The bits that an extending load reads for each lane, if they are whole bytes.

@@ -24,7 +24,7 @@ impl Query<'_> {
             SExtLoad => width - self.loaded_bits(node)? + 1,
             AShr => self.sign_bits(a) + below(self.bits(b).min(), width)?,
             Shl => self.sign_bits(a).checked_sub(below(self.bits(b).max(), width)?)?,
-            Sbfx => width - below(self.bits(c).max(), width)? + 1,
+            Sbfx => width - self.field_bits(node)? + 1,
             Shuffle if function.shuffle_mask(node)?.contains(&-1) => return None,
             And | Or | Xor | SMin | SMax | UMin | UMax | Shuffle | InsertLane => {
                 self.sign_bits(a).min(self.sign_bits(b))
