@@ -75,6 +75,7 @@ impl<'a> Decoder<'a> {
         }
         decoder.find_clobbers();
         decoder.bind_arguments(original);
+        decoder.program.roots = decoder.roots;
         Ok(decoder.program)
     }
 

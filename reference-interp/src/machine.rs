@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut, Range};
 
 use cranelift_entity::EntityRef;
-use mirdiff_mir::{Block, Function, Inst, VReg};
+use mirdiff_mir::{Block, Function, Inst, PhysReg, VReg};
 
 use crate::memory::Memory;
 use crate::program::{Op, Place, Slot};
@@ -100,12 +100,21 @@ impl Machine {
         slots.map(|slot| self.slots[slot].field(0, bits)).collect()
     }
 
+    /// What the root register `root` holds now, if the program uses any of it.
+    pub fn register(&self, program: &Program, root: PhysReg) -> Option<Value> {
+        program.roots.iter().find(|&&(own, _)| own == root).map(|&(_, slot)| self.slots[slot])
+    }
+
+    /// What up to 16 bytes of memory hold now, if a load of them is allowed.
+    pub fn bytes(&self, program: &Program, address: u64, count: u32) -> Option<Value> {
+        self.memory.read(&program.layout, address, count).ok()
+    }
+
     /// What the variable `name` holds now, in chunks of 16 bytes, if the program uses it.
     pub fn variable(&self, program: &Program, name: &str) -> Option<Vec<Value>> {
         let object = program.layout.named(name)?;
         let chunk = |offset: u64| {
-            let bytes = (object.bytes - offset).min(16) as u32;
-            self.memory.read(&program.layout, object.start + offset, bytes).ok()
+            self.bytes(program, object.start + offset, (object.bytes - offset).min(16) as u32)
         };
         (0..object.bytes).step_by(16).map(chunk).collect()
     }

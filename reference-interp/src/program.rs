@@ -114,6 +114,8 @@ pub struct Program {
     pub(crate) param_places: Vec<Place>,
     /// The first slot of each virtual register, for traces.
     pub(crate) vreg_slots: SecondaryMap<mirdiff_mir::VReg, Option<Slot>>,
+    /// The root registers that have a slot, for traces.
+    pub(crate) roots: Vec<(mirdiff_mir::PhysReg, Slot)>,
 }
 
 impl Program {

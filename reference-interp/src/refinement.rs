@@ -83,7 +83,7 @@ impl Outcome {
 /// The bits of `actual` that are plainly wrong, and those that are newly poison.
 #[inline]
 fn faulty_bits(expected: Value, actual: Value) -> (u128, u128) {
-    let wrong = (expected.bits ^ actual.bits) & !expected.unknown() & !actual.poison;
+    let wrong = expected.wrong_bits(actual.bits) & !actual.poison;
     (wrong, actual.poison & !expected.poison)
 }
 

@@ -47,6 +47,12 @@ impl Value {
         (self.unknown() == 0).then_some(self.bits)
     }
 
+    /// The defined bits that `actual` has otherwise.
+    #[inline]
+    pub const fn wrong_bits(&self, actual: u128) -> u128 {
+        (self.bits ^ actual) & !self.unknown()
+    }
+
     /// Applies a function that only moves, copies and clears bits.
     #[inline]
     pub(crate) fn map(self, rearrange: impl Fn(u128) -> u128) -> Self {

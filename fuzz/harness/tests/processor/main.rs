@@ -150,9 +150,8 @@ fn processor_agrees(cases: usize) {
         );
         assert_eq!(records.len(), trials.len() * RECORD_BYTES);
         for (trial, record) in trials.iter().zip(records.chunks(RECORD_BYTES)) {
-            let differs = |(expected, &actual): (&Value, &u8)| {
-                (expected.bits ^ u128::from(actual)) & !expected.undef != 0
-            };
+            let differs =
+                |(expected, &actual): (&Value, &u8)| expected.wrong_bits(actual.into()) != 0;
             if let Some(at) = trial.after.iter().zip(record).position(differs) {
                 let (function, Trial { input, after, .. }) = (&functions[trial.function], trial);
                 let message = format!(
