@@ -1,7 +1,7 @@
 //! Puts cases through a subject and the oracle, and counts what happens.
 
 use mirdiff_generator::Case;
-use mirdiff_mir::{Function, Opcode};
+use mirdiff_mir::{Function, Opcode, verify};
 use rustc_hash::FxHashMap;
 
 use crate::changed::is_changed;
@@ -75,7 +75,11 @@ impl<'a> Checker<'a> {
     }
 
     fn judge(&mut self, case: &Case, output: Output) -> Verdict {
-        let verdict = self.oracle.judge_output(case, &output);
+        let mut verdict = self.oracle.judge_output(case, &output);
+        // Tests hold the generator to valid code, so a run checks that only where it would matter.
+        if let Some(error) = verdict.mismatch().and_then(|_| verify(&case.function).err()) {
+            verdict = Verdict::Rejected(format!("the input is not valid: {error}"));
+        }
         self.tally.count(&case.function, &verdict);
         if let (Output::Function(after), Verdict::Agrees { .. } | Verdict::Differs(_)) =
             (&output, &verdict)

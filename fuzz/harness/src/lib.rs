@@ -8,7 +8,7 @@ mod corpus;
 mod error;
 pub mod export;
 mod finding;
-mod hazard;
+
 pub mod interrupt;
 pub mod libfuzzer;
 mod mismatch;
@@ -17,6 +17,7 @@ pub mod record;
 mod reduce;
 #[cfg(feature = "report")]
 pub mod report;
+mod signature;
 mod source_file;
 pub mod subject;
 mod tally;

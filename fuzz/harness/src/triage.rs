@@ -1,17 +1,13 @@
 //! Turns a function that fails into a finding: blames a rule, reduces, and names the cause.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use mirdiff_generator::Case;
-use mirdiff_mir::{Function, Opcode, Target, Traits};
-use mirdiff_passes::Pass;
 
-use crate::changed::live_insts;
-use crate::hazard::hazard;
 use crate::reduce::{self, Goal};
-use crate::subject::{Origin, Subject};
+use crate::signature::signature;
+use crate::subject::Subject;
 use crate::{Checker, Corpus, Effort, Error, Finding, Kind, Mismatch, Result};
 
 /// A case that a subject gets wrong.
@@ -30,6 +26,11 @@ impl Suspect {
             case.first_input = Some(witness.input.clone());
         }
         Self { case, mismatch, rule: None }
+    }
+
+    /// Whether a rule or a message tells the cause. Otherwise only reduction can.
+    pub(crate) fn has_named_cause(&self) -> bool {
+        self.rule.is_some() || !self.mismatch.cause.is_empty()
     }
 }
 
@@ -160,76 +161,4 @@ pub(crate) fn repro_words(path: &Path, args: Vec<String>) -> String {
         .into_iter()
         .chain(args);
     shlex::try_join(words.collect::<Vec<_>>().iter().map(String::as_str)).unwrap_or_default()
-}
-
-/// The part of a signature that names the subject. Findings under one such name can share a cause.
-pub(crate) fn subject_name(pass: Pass, target: Target, origin: &Origin) -> String {
-    match origin {
-        // Our passes are the same code on every target.
-        Origin::BuiltIn { fault: None } => pass.to_string(),
-        Origin::BuiltIn { fault: Some(fault) } => format!("{pass}-fault-{fault}"),
-        Origin::Llc { passes, .. } => {
-            let stage = if passes.contains("postlegalizer") { "-postlegalizer" } else { "" };
-            format!("{pass}-llc{}-{target}{stage}", origin.release().unwrap_or(0))
-        }
-        Origin::External { name } => format!("{pass}-{name}-{target}"),
-    }
-}
-
-/// The same for two reduced cases that, as far as can be told, have one cause. Also a file name.
-fn signature(subject: &dyn Subject, suspect: &Suspect) -> String {
-    const MOST_BYTES: usize = 120;
-    let Suspect { case, mismatch, rule } = suspect;
-    let cause = match (rule, &mismatch.after) {
-        (Some(rule), _) => rule.clone(),
-        (None, _) if mismatch.kind.has_witness() && subject.pass() != Pass::Combiner => {
-            hazard(&case.function).into()
-        }
-        (None, Some(after)) if mismatch.kind.has_witness() => {
-            rewritten_opcodes(&case.function, after)
-        }
-        (None, _) => mismatch.cause.clone(),
-    };
-    let text = format!(
-        "{} {} {cause}",
-        subject_name(subject.pass(), case.function.target(), &subject.origin()),
-        mismatch.kind
-    )
-    .to_ascii_lowercase();
-    let words: Vec<_> =
-        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let mut signature = words.join("-");
-    signature.truncate(MOST_BYTES);
-    signature
-}
-
-/// The operations that the pass removed, whatever their width or form; failing that, those that it added.
-fn rewritten_opcodes(before: &Function, after: &Function) -> String {
-    let mut surplus = BTreeMap::<String, i32>::new();
-    for (function, sign) in [(before, 1), (after, -1)] {
-        for opcode in live_insts(function).into_iter().map(|inst| function.opcode(inst)) {
-            let is_scaffolding = matches!(
-                opcode,
-                Opcode::Constant | Opcode::FConstant | Opcode::BuildVector | Opcode::GlobalValue
-            );
-            if !is_scaffolding && !opcode.is(Traits::RETURN) {
-                let name = opcode.name().trim_start_matches("G_");
-                let family = name
-                    .split(|c: char| c.is_ascii_digit() || c.is_ascii_lowercase())
-                    .next()
-                    .unwrap_or(name);
-                *surplus.entry(family.to_owned()).or_default() += sign;
-            }
-        }
-    }
-    let with_sign = |sign: i32| {
-        surplus
-            .iter()
-            .filter(move |(_, count)| count.signum() == sign)
-            .map(|(name, _)| name.as_str())
-    };
-    let removed: BTreeSet<_> = with_sign(1).collect();
-    let names: Vec<_> =
-        if removed.is_empty() { with_sign(-1).collect() } else { removed.into_iter().collect() };
-    names.join(" ")
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Lane;
+use crate::signature::{ingredients, subject_name};
 use crate::subject::Origin;
-use crate::triage::subject_name;
 use crate::{Checker, Effort, Finding, Kind, Result, Suspect, Triage};
 
 /// A subject's name, and a kind.
@@ -20,14 +20,18 @@ pub(super) struct Causes {
 #[derive(Default)]
 struct Claimed {
     rules: BTreeMap<Key, Vec<String>>,
-    /// Where no rule is blamed: how many suspects each cause has had.
-    unblamed: BTreeMap<(Key, String), u64>,
-    /// How many reductions in a row have ended in a signature that was already there.
-    repeats: BTreeMap<Key, u32>,
+    /// What the subject said, where it failed outright and no rule is blamed.
+    messages: BTreeSet<(Key, String)>,
+    /// For each subject, the ingredients of the cases that had neither.
+    recipes: BTreeMap<String, BTreeSet<BTreeSet<&'static str>>>,
+}
+
+fn name(lane: &Lane) -> String {
+    subject_name(lane.subject.pass(), lane.target, &lane.subject.origin())
 }
 
 fn key(lane: &Lane, kind: Kind) -> Key {
-    (subject_name(lane.subject.pass(), lane.target, &lane.subject.origin()), kind)
+    (name(lane), kind)
 }
 
 impl Causes {
@@ -35,7 +39,7 @@ impl Causes {
         let known = findings.iter().map(|finding| finding.signature.clone()).collect();
         let mut causes = Self { claimed: Mutex::default(), known };
         let mut names = BTreeSet::new();
-        for lane in lanes.iter().filter(|lane| names.insert(key(lane, Kind::Crash))) {
+        for lane in lanes.iter().filter(|lane| names.insert(name(lane))) {
             for finding in findings.iter().filter(|finding| finding.pass == lane.subject.pass()) {
                 causes.learn(finding, lane)?;
             }
@@ -51,10 +55,9 @@ impl Causes {
             (saved, origin) => saved == origin,
         };
         if is_same_build
-            && subject_name(finding.pass, finding.target(), &finding.origin)
-                == key(lane, finding.kind()).0
+            && subject_name(finding.pass, finding.target(), &finding.origin) == name(lane)
         {
-            self.claim(lane, &finding.suspect);
+            self.note(lane, &finding.suspect);
         } else if origin.release().and(finding.origin.release()).is_some()
             && finding.target() == lane.target
         {
@@ -65,11 +68,19 @@ impl Causes {
                 let (mut triage, mut suspect) =
                     (Triage::new(&*lane.subject), Suspect::new(case.clone(), mismatch));
                 triage.blame(&mut suspect)?;
-                self.claim(lane, &suspect);
+                self.note(lane, &suspect);
                 self.known.insert(triage.finding(suspect).signature);
             }
         }
         Ok(())
+    }
+
+    fn note(&self, lane: &Lane, reduced: &Suspect) {
+        if reduced.has_named_cause() {
+            self.claim(lane, reduced);
+        } else {
+            self.remember(lane, reduced);
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, Claimed> {
@@ -85,34 +96,31 @@ impl Causes {
         self.lock().rules.get(&key(lane, kind)).cloned().unwrap_or_default()
     }
 
-    /// Notes a blamed suspect, and returns how many came before it that look the same.
-    pub fn claim(&self, lane: &Lane, suspect: &Suspect) -> u64 {
+    /// Notes the cause of a suspect that [has one](Suspect::has_named_cause). Returns whether it is new.
+    pub fn claim(&self, lane: &Lane, suspect: &Suspect) -> bool {
         let (key, mut claimed) = (key(lane, suspect.mismatch.kind), self.lock());
         let Some(rule) = &suspect.rule else {
-            let mut cause = suspect.mismatch.cause.clone();
-            // Or one common bug would be all that a sample ever showed.
-            if cause.is_empty() && lane.subject.pass() == mirdiff_passes::Pass::Stackifier {
-                cause = crate::hazard::hazard(&suspect.case.function).into();
-            }
-            let count = claimed.unblamed.entry((key, cause)).or_default();
-            return std::mem::replace(count, *count + 1);
+            return claimed.messages.insert((key, suspect.mismatch.cause.clone()));
         };
         let rules = claimed.rules.entry(key).or_default();
-        let is_repeat = rules.contains(rule);
-        rules.extend((!is_repeat).then(|| rule.clone()));
-        is_repeat.into()
+        let is_new = !rules.contains(rule);
+        rules.extend(is_new.then(|| rule.clone()));
+        is_new
     }
 
-    /// Notes whether reducing a suspect of this kind gave anything new.
-    pub fn reduced(&self, lane: &Lane, kind: Kind, was_new: bool) {
-        let mut claimed = self.lock();
-        let repeats = claimed.repeats.entry(key(lane, kind)).or_default();
-        *repeats = if was_new { 0 } else { *repeats + 1 };
+    /// Notes what a reduced case without a named cause is made of.
+    pub fn remember(&self, lane: &Lane, reduced: &Suspect) {
+        let needs = ingredients(lane.subject.pass(), &reduced.case.function);
+        self.lock().recipes.entry(name(lane)).or_default().insert(needs);
     }
 
-    /// One in how many suspects of this kind are worth a closer look, when only reducing one can
-    /// tell its cause. The longer nothing new has come, the fewer.
-    pub fn sampling(&self, lane: &Lane, kind: Kind) -> u64 {
-        1 + self.lock().repeats.get(&key(lane, kind)).map_or(0, |&repeats| u64::from(repeats / 2))
+    /// How many of the remembered cases a suspect has all the ingredients of. The fewer, the
+    /// likelier it is to be something new.
+    pub fn familiarity(&self, lane: &Lane, suspect: &Suspect) -> usize {
+        let has = ingredients(lane.subject.pass(), &suspect.case.function);
+        self.lock()
+            .recipes
+            .get(&name(lane))
+            .map_or(0, |recipes| recipes.iter().filter(|needs| needs.is_subset(&has)).count())
     }
 }

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use super::turns::Turn;
 use super::{Budget, Lane, Report, Shared, Summary};
 use crate::checker::Stride;
-use crate::{Checker, Effort, Error, Kind, Result, Suspect, Triage, Verdict, repro_command};
+use crate::{
+    Checker, Effort, Error, Kind, Result, Suspect, Triage, Verdict, interrupt, repro_command,
+};
 
 /// How long after the end of a timed run the findings in hand may still be reduced.
 const GRACE: Duration = Duration::from_secs(10);
@@ -18,8 +20,8 @@ pub(super) struct Worker<'a> {
     /// One for each lane.
     checkers: Vec<Checker<'a>>,
     deadline: Option<Instant>,
-    /// How many suspects this worker could have passed over.
-    sampled: u64,
+    /// The time spent reducing suspects that were probably nothing new.
+    time_on_familiar: Duration,
     /// The time spent with rules on that are known to crash or hang.
     time_at_risk: Duration,
 }
@@ -44,7 +46,7 @@ impl<'a> Worker<'a> {
             shared,
             checkers: shared.campaign.lanes.iter().map(checker).collect(),
             deadline,
-            sampled: 0,
+            time_on_familiar: Duration::ZERO,
             time_at_risk: Duration::ZERO,
         }
     }
@@ -118,11 +120,9 @@ impl<'a> Worker<'a> {
         triage.deadline = self.deadline.map(|deadline| deadline + GRACE);
         let mut claimed = Vec::new();
         let sorted = self.claim_new_causes(lane, suspects, &mut triage, turn, &mut claimed);
-        for (suspect, is_first) in claimed {
-            if is_first || self.is_worth_reducing(lane, suspect.mismatch.kind) {
-                self.report(lane, suspect, seen_after, &mut triage);
-            }
-        }
+        let (named, unnamed): (Vec<_>, _) = claimed.into_iter().partition(Suspect::has_named_cause);
+        named.into_iter().for_each(|suspect| self.report(lane, suspect, seen_after, &mut triage));
+        self.reduce_unnamed(lane, unnamed, seen_after, &mut triage);
         self.shared.observer.progress(checked?, self.summary().reports.len());
         sorted
     }
@@ -180,22 +180,24 @@ impl<'a> Worker<'a> {
         Ok(checked)
     }
 
-    /// Blames the suspects that no claimed rule explains. Each goes to `claimed`, with whether it
-    /// is the first that looks as it does.
+    /// Blames the suspects that no claimed rule explains. Those that may be new go to `claimed`.
     fn claim_new_causes(
         &self,
         lane: &Lane,
         suspects: Vec<Suspect>,
         triage: &mut Triage<'_>,
         turn: Turn<'_>,
-        claimed: &mut Vec<(Suspect, bool)>,
+        claimed: &mut Vec<Suspect>,
     ) -> Result<()> {
-        let causes = &self.shared.causes;
+        let Shared { causes, campaign, .. } = self.shared;
+        let wants_one = campaign.fail_fast && campaign.known.is_empty();
         for &kind in Kind::ALL {
             let mut left: Vec<_> =
                 suspects.iter().filter(|suspect| suspect.mismatch.kind == kind).collect();
             let mut rules_tried = 0;
-            while !left.is_empty() && (claimed.is_empty() || !self.is_past(GRACE / 2)) {
+            while !left.is_empty()
+                && (claimed.is_empty() || !(wants_one || self.is_past(GRACE / 2)))
+            {
                 let rules = causes.rules(lane, kind);
                 if rules.len() > rules_tried {
                     rules_tried = rules.len();
@@ -216,10 +218,8 @@ impl<'a> Worker<'a> {
                     Ok(false) => continue,
                     real => real.and_then(|_| triage.blame(&mut suspect)),
                 };
-                let is_first = causes.claim(lane, &suspect) == 0;
-                // Without a rule or a message, only reduction can tell causes apart.
-                if is_first || suspect.rule.is_none() && suspect.mismatch.cause.is_empty() {
-                    claimed.push((suspect, is_first));
+                if !suspect.has_named_cause() || causes.claim(lane, &suspect) {
+                    claimed.push(suspect);
                 }
                 blamed?;
             }
@@ -227,20 +227,42 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    fn is_worth_reducing(&mut self, lane: &Lane, kind: Kind) -> bool {
-        self.sampled += 1;
-        let is_due = self.deadline.is_none()
-            || self.sampled.is_multiple_of(self.shared.causes.sampling(lane, kind));
-        is_due
-            && !self.is_past(Duration::ZERO)
-            && !self.has_failed()
-            && crate::interrupt::check().is_ok()
+    /// Reduces suspects whose cause only that can tell, the least familiar first. A timed run
+    /// spends a third of its time at most on those that look like something it has seen.
+    fn reduce_unnamed(
+        &mut self,
+        lane: &Lane,
+        mut suspects: Vec<Suspect>,
+        seen_after: Duration,
+        triage: &mut Triage<'_>,
+    ) {
+        let causes = &self.shared.causes;
+        suspects.sort_by_key(|suspect| suspect.case.function.inst_count());
+        while !self.has_failed() || self.summary().reports.is_empty() {
+            let ranks = suspects.iter().map(|suspect| causes.familiarity(lane, suspect));
+            let Some((familiarity, index)) = ranks.zip(0..).min() else { break };
+            let has_time = self.deadline.is_none()
+                || 3 * self.time_on_familiar < self.shared.start.elapsed()
+                    && !self.is_past(Duration::ZERO);
+            if familiarity > 0 && !(has_time && interrupt::check().is_ok()) {
+                break;
+            }
+            let start = Instant::now();
+            self.report(lane, suspects.remove(index), seen_after, triage);
+            if familiarity > 0 {
+                self.time_on_familiar += start.elapsed();
+            } else if self.is_past(GRACE) || interrupt::check().is_err() {
+                break;
+            }
+        }
     }
 
     fn report(&self, lane: &Lane, suspect: Suspect, seen_after: Duration, triage: &mut Triage<'_>) {
         let Shared { campaign, causes, observer, .. } = self.shared;
-        let kind = suspect.mismatch.kind;
         let (finding, saved) = triage.save_and_reduce(suspect, &campaign.corpus);
+        if !finding.suspect.has_named_cause() {
+            causes.remember(lane, &finding.suspect);
+        }
         let mut summary = self.summary();
         let saved = saved.map(|path| (path.clone(), repro_command(&*lane.subject, &path))).map_err(
             |error: Error| {
@@ -255,7 +277,7 @@ impl<'a> Worker<'a> {
             .reports
             .iter_mut()
             .find(|other| other.finding.signature == report.finding.signature);
-        causes.reduced(lane, kind, same.is_none() && !is_known);
+
         match same {
             Some(same) if report.finding.instructions() < same.finding.instructions() => {
                 *same = Report { seen_after: same.seen_after, ..report };

@@ -5,7 +5,8 @@
 use mirdiff_mir::target::x86::Op;
 use mirdiff_mir::{Function, Inst, Opcode, Traits};
 
-pub(crate) fn hazard(function: &Function) -> &'static str {
+/// Rarest first.
+pub(super) fn present(function: &Function) -> Vec<&'static str> {
     let has = |wanted: &dyn Fn(Inst) -> bool| function.all_insts().any(wanted);
     let has_results = has(&|inst| function.def_count(inst) > 1);
     let has_defs = function.vregs().any(|reg| function.defs(reg).nth(1).is_some());
@@ -33,7 +34,7 @@ pub(crate) fn hazard(function: &Function) -> &'static str {
         (has(&|inst| function.opcode(inst) == Opcode::InlineAsm), "inline asm"),
         (has(&|inst| function.opcode(inst).is(Traits::LOADS | Traits::STORES)), "access"),
     ];
-    hazards.into_iter().find(|&(is_there, _)| is_there).map_or("arithmetic", |(_, name)| name)
+    hazards.into_iter().filter(|&(is_there, _)| is_there).map(|(_, name)| name).collect()
 }
 
 /// One by an immediate, which commuting turns into its opposite.
