@@ -92,7 +92,7 @@ impl Decoder<'_> {
             // How much of an `xmm` register counts is not written down, and its class may change.
             place.bits = if self.is_general(reg) { place.bits } else { place.bits.min(32) };
             asm.inputs.push(place);
-        } else if !is_reserved && place.slot != Slot::ZERO {
+        } else if !(is_reserved && kind == AsmKind::Clobber) && place.slot != Slot::ZERO {
             let bits = if kind == AsmKind::Clobber { 0 } else { place.bits.into() };
             asm.results.push((self.dest(inst, index, 128), bits));
         }

@@ -90,6 +90,12 @@ pub(crate) enum Op {
         to: Dest,
         from: Slot,
     },
+    /// A `COPY` of 32 bits from an `xmm` register. It clears the next 32, unless there is nothing to
+    /// move and so may be no instruction.
+    CopyAcross {
+        to: Dest,
+        from: Place,
+    },
     /// Makes bits undefined: the low and the high half of a mask. New code keeps them unless `junk`.
     Forget {
         slot: Slot,
@@ -180,6 +186,12 @@ impl Machine {
                 if (value.bits | value.unknown()) >> 32 != 0 {
                     value = value.with_field(32, 32, self.undefined(mask(32)));
                 }
+                self.put(to, value);
+            }
+            Op::CopyAcross { to, from } => {
+                let value = self.read(from);
+                let value =
+                    self.loosened(value, if value.undef == mask(32) { mask(64) } else { 0 });
                 self.put(to, value);
             }
             Op::Forget { slot, bits: [low, high], junk } => {

@@ -57,6 +57,8 @@ impl Decoder<'_> {
         {
             (to.place.bits, to.loses_rest) = (64, false);
             self.emit(Op::CopyHalf { to, from: from.slot });
+        } else if from.bits == 32 && self.is_general(def) && to.place.bits == 64 {
+            self.emit(Op::CopyAcross { to, from });
         } else {
             let bits = from.bits.min(self.place(def).bits);
             self.emit(Op::Move { to, from: Place { bits, ..from } });

@@ -188,7 +188,7 @@ fn unsuitable_code_is_refused() {
         ("%0:gr32 = COPY $edi\n%1:gr32 = NOT32r %0\nRET 0", "two-address"),
         ("%0:gr32 = COPY $edi\nbb.1:\n%1:gr32 = PHI %0, %bb.0\nRET 0", "PHI"),
         (
-            "%0:gr32 = COPY $edi\nINLINEASM_BR &nop, 1, 13, %bb.1\n%0 = COPY $esi\nbb.1:\n$eax = COPY %0\nRET 0",
+            "%0:gr32 = COPY $edi\nINLINEASM_BR &nop, 1, 13, %bb.1\n%0 = COPY $esi\nbb.1 (inlineasm-br-indirect-target):\n$eax = COPY %0\nRET 0",
             "INLINEASM_BR",
         ),
     ] {
