@@ -7,6 +7,8 @@ use arbitrary::{Arbitrary, Unstructured};
 use mirdiff_generator::{Case, Profile};
 use mirdiff_mir::text;
 use mirdiff_passes::Pass;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
 
 use crate::subject::BuiltIn;
 use crate::{
@@ -18,6 +20,26 @@ pub fn case_from_bytes(pass: Pass, bytes: &[u8]) -> Case {
     let mut bytes = Unstructured::new(bytes);
     let target = *bytes.choose(pass.targets()).expect("every pass has a target");
     Profile::new(pass, target).generate(bytes)
+}
+
+/// Now and then, replaces the end of libFuzzer's input with random bytes, and returns its new size.
+///
+/// Left to itself, libFuzzer starts from nothing and adds a few bytes at a time, but a function of
+/// any interest takes hundreds.
+pub fn regrow(data: &mut [u8], size: usize, most: usize, seed: u32) -> Option<usize> {
+    const ENOUGH: usize = 400;
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed.into());
+    (size < 64 || rng.next_u32().is_multiple_of(2)).then(|| {
+        let end = ENOUGH.min(most).min(data.len());
+        // The first bytes choose the swarm, which is often what needs to change.
+        let kept = if rng.next_u32().is_multiple_of(2) {
+            0
+        } else {
+            rng.next_u32() as usize % (size.min(end) + 1)
+        };
+        rng.fill_bytes(&mut data[kept..end]);
+        end
+    })
 }
 
 /// A case for `Pass::ALL[PASS]`. It shows as MIR, in `cargo fuzz fmt` and after a crash.
@@ -110,6 +132,10 @@ macro_rules! fuzz_with {
         ::std::thread_local! {
             static TARGET: ::std::cell::RefCell<$crate::libfuzzer::FuzzTarget> = $target.into();
         }
+        ::libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+            $crate::libfuzzer::regrow(data, size, most, seed)
+                .unwrap_or_else(|| ::libfuzzer_sys::fuzzer_mutate(data, size, most))
+        });
         ::libfuzzer_sys::fuzz_target!(|input: $crate::libfuzzer::Input<{ $pass as usize }>| {
             if let Err(report) = TARGET.with_borrow_mut(|target| target.check(input.0)) {
                 ::std::eprintln!("{report}");

@@ -101,7 +101,14 @@ pub(crate) fn describe(
     };
     match difference {
         Difference::Value { site, expected, actual } => {
-            let actual = actual.map_or("nothing".into(), |actual| actual.to_string());
+            let actual = match actual {
+                None => "nothing".into(),
+                // A digit shows as `?` even if some of its bits are defined.
+                Some(actual) if expected.unknown() != 0 => {
+                    format!("{actual}, wrong in bits {:#x}", expected.wrong_bits(actual.bits))
+                }
+                Some(actual) => actual.to_string(),
+            };
             (format!("{} = {expected}", at(*site)), format!("{} = {actual}", at(*site)))
         }
         Difference::Poison { site, expected, actual } => {
