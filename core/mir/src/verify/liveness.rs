@@ -3,12 +3,16 @@
 //!
 //! One forward walk settles all that happens within a block. Only registers that some block reads
 //! before writing take part in the data flow, as columns of a bit matrix with a row for each block.
+//! The matrix is solved a strip of columns at a time, which keeps its memory linear.
+
+use std::ops::Range;
 
 use cranelift_entity::{EntityRef, SecondaryMap, packed_option::PackedOption};
 
 use super::{Check, VerifyError, require};
 use crate::{Block, Cfg, Function, Inst, RegFlags, RegOperand, Traits, VReg};
 
+const STRIP: u32 = 512;
 const AFTER_END: &str = "a register is read after it was marked `killed` or `dead`";
 
 #[derive(Clone, Copy, Default)]
@@ -52,7 +56,10 @@ pub(super) fn check(function: &Function, cfg: &Cfg) -> Result<(), VerifyError> {
             walk.inst(block, inst).map_err(|rule| VerifyError::at(function, inst, rule))?;
         }
     }
-    if walk.columns == 0 { Ok(()) } else { walk.check_across_blocks(cfg) }
+    let strip = |first: u32| first..walk.columns.min(first + STRIP);
+    (0..walk.columns)
+        .step_by(STRIP as usize)
+        .try_for_each(|first| walk.check_across_blocks(cfg, strip(first)))
 }
 
 impl Walk<'_> {
@@ -118,11 +125,12 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn check_across_blocks(&self, cfg: &Cfg) -> Result<(), VerifyError> {
+    fn check_across_blocks(&self, cfg: &Cfg, strip: Range<u32>) -> Result<(), VerifyError> {
         let function = self.function;
-        let words = self.columns.div_ceil(u64::BITS) as usize;
+        let words = strip.len().div_ceil(u64::BITS as usize);
         let cell = |block: Block, reg: VReg| {
-            let column = self.states[reg].column?;
+            let column =
+                self.states[reg].column.filter(|column| strip.contains(column))? - strip.start;
             Some((block.index() * words + (column / u64::BITS) as usize, 1 << (column % u64::BITS)))
         };
         let mut cells = vec![Cell::default(); function.block_capacity() * words];

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use rayon::prelude::*;
+
 use super::Lane;
 use crate::signature::{ingredients, subject_name};
 use crate::subject::Origin;
@@ -40,15 +42,18 @@ impl Causes {
         let mut causes = Self { claimed: Mutex::default(), known };
         let mut names = BTreeSet::new();
         for lane in lanes.iter().filter(|lane| names.insert(name(lane))) {
-            for finding in findings.iter().filter(|finding| finding.pass == lane.subject.pass()) {
-                causes.learn(finding, lane)?;
-            }
+            let relevant =
+                findings.par_iter().filter(|finding| finding.pass == lane.subject.pass());
+            let renamed: Vec<_> =
+                relevant.map(|finding| causes.learn(finding, lane)).collect::<Result<_>>()?;
+            causes.known.extend(renamed.into_iter().flatten());
         }
         Ok(causes)
     }
 
-    /// Rule numbers hold for one build of LLVM, so a finding from another is blamed afresh.
-    fn learn(&mut self, finding: &Finding, lane: &Lane) -> Result<()> {
+    /// Rule numbers hold for one build of LLVM, so a finding from another is blamed afresh. Returns
+    /// the signature that it then has.
+    fn learn(&self, finding: &Finding, lane: &Lane) -> Result<Option<String>> {
         let origin = lane.subject.origin();
         let is_same_build = match (&finding.origin, &origin) {
             (Origin::Llc { version: saved, .. }, Origin::Llc { version, .. }) => saved == version,
@@ -58,21 +63,22 @@ impl Causes {
             && subject_name(finding.pass, finding.target(), &finding.origin) == name(lane)
         {
             self.note(lane, &finding.suspect);
-        } else if origin.release().and(finding.origin.release()).is_some()
-            && finding.target() == lane.target
-        {
-            let case = &finding.suspect.case;
-            if let Some(mismatch) =
-                Checker::new(&*lane.subject, Effort::CLOSE).check(case)?.into_mismatch()
-            {
-                let (mut triage, mut suspect) =
-                    (Triage::new(&*lane.subject), Suspect::new(case.clone(), mismatch));
-                triage.blame(&mut suspect)?;
-                self.note(lane, &suspect);
-                self.known.insert(triage.finding(suspect).signature);
-            }
+            return Ok(None);
         }
-        Ok(())
+        if origin.release().and(finding.origin.release()).is_none()
+            || finding.target() != lane.target
+        {
+            return Ok(None);
+        }
+        let (case, mut checker) =
+            (&finding.suspect.case, Checker::new(&*lane.subject, Effort::CLOSE));
+        checker.hasty = true;
+        let Some(mismatch) = checker.check(case)?.into_mismatch() else { return Ok(None) };
+        let (mut triage, mut suspect) =
+            (Triage::new(&*lane.subject), Suspect::new(case.clone(), mismatch));
+        triage.blame(&mut suspect)?;
+        self.note(lane, &suspect);
+        Ok(Some(triage.finding(suspect).signature))
     }
 
     fn note(&self, lane: &Lane, reduced: &Suspect) {

@@ -117,7 +117,8 @@ impl Campaign {
         let pool = pool.map_err(|error| {
             Error::Setup(format!("cannot start {} threads: {error}", self.jobs))
         })?;
-        let (start, causes) = (Instant::now(), Causes::starting_from(&self.known, &self.lanes)?);
+        let causes = pool.install(|| Causes::starting_from(&self.known, &self.lanes))?;
+        let start = Instant::now();
         let shared = Shared {
             campaign: self,
             observer,

@@ -14,6 +14,8 @@ use crate::{
 const GRACE: Duration = Duration::from_secs(10);
 /// The least number of cases in a unit: enough that workers seldom meet at a lock.
 const UNIT_CASES: usize = 256;
+/// How many units share the cases of the first whole one.
+const SMALL_UNITS: u64 = 5;
 
 pub(super) struct Worker<'a> {
     shared: &'a Shared<'a>,
@@ -88,8 +90,15 @@ impl<'a> Worker<'a> {
         let campaign = self.shared.campaign;
         let (lanes, shard) = (campaign.lanes.len() as u64, campaign.shard);
         let size = campaign.lanes[lane].subject.batch_size().max(UNIT_CASES) as u64;
+        // The first units are small, so that a common bug is reported at once.
+        let start = |nth: u64| {
+            nth.checked_sub(SMALL_UNITS).map_or_else(
+                || (size << nth >> SMALL_UNITS) * u64::from(nth > 0),
+                |full| (full + 1) * size,
+            )
+        };
         let total = if let Budget::Cases(total) = campaign.budget { total } else { u64::MAX };
-        let numbers = (nth * size..(nth + 1) * size)
+        let numbers = (start(nth)..start(nth + 1))
             .map(|own| (own * shard.count + shard.index) * lanes + lane as u64);
         numbers.take_while(|&number| number < total).collect()
     }
