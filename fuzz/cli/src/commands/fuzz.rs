@@ -245,7 +245,11 @@ impl Observer for Display {
             Verdict::Rejected(reason) => format!("was rejected: {reason}"),
             Verdict::Agrees { .. } | Verdict::Differs(_) => return,
         };
-        let gist = reason.split(", in `").next().unwrap_or_default().to_owned();
+        let gist = reason
+            .split(", in `")
+            .next()
+            .unwrap_or_default()
+            .replace(|c: char| c.is_ascii_digit(), "");
         if self
             .explained
             .lock()

@@ -14,6 +14,13 @@ fn after<'a>(stderr: &'a str, marker: &str) -> Option<&'a str> {
     Some(stderr.split_once(marker)?.1.lines().next()?.trim_matches([' ', '*']))
 }
 
+/// Whether LLVM's verifier has a complaint, other than the one that it also has of harmless input.
+pub(super) fn faults_liveness(stderr: &str) -> bool {
+    stderr.lines().any(|line| {
+        line.contains("*** Bad machine code") && !line.contains("Multiple connected components")
+    })
+}
+
 pub(super) fn diagnose(stderr: &str) -> Output {
     let complaint = after(stderr, "*** Bad machine code:");
     let fatal = after(stderr, "LLVM ERROR:");

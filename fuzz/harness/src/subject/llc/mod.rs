@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use mirdiff_generator::{Case, Dialect};
-use mirdiff_mir::{Function, Target, verify};
+use mirdiff_mir::{Function, Properties, Target, text, verify};
 use mirdiff_passes::Pass;
 
 pub(crate) use options::verify_option;
@@ -188,6 +188,22 @@ impl Llc {
         [self.clone()].into_iter().chain(variants).collect()
     }
 
+    /// Our verifier asks more of liveness than LLVM's does, such as an `undef` flag on every read of
+    /// an undefined value. An output that only ours faults for that is judged by what it computes.
+    fn excuse_liveness(&self, case: &Case, output: &mut Function) -> Result<()> {
+        if verify(output).is_ok() {
+            return Ok(());
+        }
+        let mut verifying = self.clone();
+        verifying.args.push("-verify-machineinstrs".into());
+        let finished = Invocation { llc: &verifying, mode: Mode::default() }
+            .run(&text::print([&case.function]))?;
+        if !failure::faults_liveness(&finished.stderr) {
+            output.properties.remove(Properties::TRACKS_LIVENESS);
+        }
+        Ok(())
+    }
+
     /// Drops flags that a pass left on an opcode for which this release gives them no meaning.
     fn in_dialect(&self, function: &mut Function) {
         for inst in function
@@ -310,7 +326,7 @@ impl Subject for Llc {
 
     fn transform(&self, cases: &[&Case], mode: Mode<'_>, _: &mut [u64]) -> Result<Vec<Output>> {
         let mut outputs = batch::transform(&Invocation { llc: self, mode }, cases)?;
-        for output in &mut outputs {
+        for (case, output) in cases.iter().zip(&mut outputs) {
             let Output::Function(function) = output else { continue };
             if self.dialect < Dialect::LATEST {
                 self.in_dialect(function);
@@ -318,6 +334,9 @@ impl Subject for Llc {
             // Text alone can't show this of a function that needs no local.
             if self.passes.ends_with("wasm-explicit-locals") {
                 mirdiff_mir::target::wasm::stackify_all(function);
+            }
+            if verify_option(&self.passes).is_none() {
+                self.excuse_liveness(case, function)?;
             }
         }
         Ok(outputs)
