@@ -24,10 +24,10 @@ pub(super) fn faults_liveness(stderr: &str) -> bool {
 pub(super) fn diagnose(stderr: &str) -> Output {
     let complaint = after(stderr, "*** Bad machine code:");
     let fatal = after(stderr, "LLVM ERROR:");
-    // The parser verifies its input, before any pass runs.
-    if !stderr.contains("' on function '@") {
-        let reason = complaint.or(after(stderr, "error:")).or(fatal).or(stderr.lines().next());
-        return Output::Rejected(reason.unwrap_or("no reason given").into());
+    // The parser verifies its input, before any pass runs. A failure without a word is a crash.
+    let refusal = complaint.or(after(stderr, "error:")).or(fatal);
+    if let Some(reason) = refusal.filter(|_| !stderr.contains("Running pass")) {
+        return Output::Rejected(reason.into());
     }
     if let Some(complaint) = complaint {
         return Output::failed(
@@ -51,16 +51,58 @@ pub(super) fn diagnose(stderr: &str) -> Output {
     Output::failed(Kind::Crash, cause.unwrap_or("a crash".into()), frames.join(" < "))
 }
 
-/// The function in a line such as `3  libLLVM.so 0x00007f12 llvm::Foo::bar(int) + 56`.
-fn frame_name(line: &str) -> Option<&str> {
-    let mut words = line.split_whitespace();
-    words.next()?.parse::<u32>().ok()?;
-    let address = words.nth(1).filter(|address| address.starts_with("0x"))?;
-    let name = line.split_once(address)?.1.split(['(', '+']).next()?.trim();
-    Some(name.trim_start_matches("llvm::")).filter(|name| !name.is_empty())
+/// The function in a line such as `3  libLLVM.so 0x00007f12 llvm::Foo::bar(int) + 56`, or as
+/// older releases have it, `libLLVM.so(_ZN4llvm3Foo3barEi+0x38)[0x7f12]`.
+fn frame_name(line: &str) -> Option<String> {
+    let name = match line.split_once("(_ZN") {
+        Some((_, mangled)) => mangled_path(mangled.trim_start_matches('K')).join("::"),
+        None => {
+            let mut words = line.split_whitespace();
+            words.next()?.parse::<u32>().ok()?;
+            let address = words.nth(1).filter(|address| address.starts_with("0x"))?;
+            line.split_once(address)?.1.split(['(', '+']).next()?.trim().to_owned()
+        }
+    };
+    Some(name.trim_start_matches("llvm::").to_owned()).filter(|name| !name.is_empty())
+}
+
+/// The names at the start of a mangled symbol, each of which follows its length.
+fn mangled_path(mut mangled: &str) -> Vec<&str> {
+    let next = || {
+        let (length, rest) = mangled.split_at(mangled.find(|c: char| !c.is_ascii_digit())?);
+        let name;
+        (name, mangled) = rest.split_at_checked(length.parse().ok()?)?;
+        Some(name)
+    };
+    std::iter::from_fn(next).collect()
 }
 
 fn is_crash_handler(frame: &str) -> bool {
     frame.starts_with("sys::")
         || ["abort", "gsignal", "raise", "pthread_kill", "report_fatal_error"].contains(&frame)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cause(stderr: &str) -> String {
+        match diagnose(stderr) {
+            Output::Failed(mismatch) => format!("{}: {}", mismatch.kind, mismatch.cause),
+            Output::Rejected(reason) => format!("rejected: {reason}"),
+            _ => unreachable!(),
+        }
+    }
+
+    #[test]
+    fn a_refusal_is_told_from_a_crash() {
+        assert_eq!(
+            cause("error: <stdin>:9:1: expected ')'"),
+            "rejected: <stdin>:9:1: expected ')'"
+        );
+        assert_eq!(cause("free(): invalid pointer"), "crash: a crash");
+        let released = "1. Running pass 'Function Pass Manager' on module 'm'.\n2. Releasing pass 'P'\n\
+                        lib.so(_ZN4llvm3sys5TraceEv+0x31)[0x1]\nlib.so(_ZNK4llvm3Foo3barEi+0x38)[0x2]";
+        assert_eq!(cause(released), "crash: a crash in Foo::bar");
+    }
 }
