@@ -6,6 +6,7 @@ mod output;
 mod summary;
 
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use clap::{CommandFactory, Parser};
 use commands::*;
@@ -46,10 +47,14 @@ enum Status {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    // A second signal is not kept waiting. Without the handler, the first one ends us, safely too.
-    let _ = ctrlc::set_handler(|| match interrupt::check() {
-        Ok(()) => interrupt::request(),
-        Err(_) => std::process::exit(130),
+    // A later signal is not kept waiting, but `timeout` sends two at once. Without the handler, the
+    // first one ends us, safely too.
+    let mut first = None;
+    let _ = ctrlc::set_handler(move || {
+        interrupt::request();
+        if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(200) {
+            std::process::exit(130);
+        }
     });
     let status = match cli {
         Cli::Fuzz(command) => command.run(),

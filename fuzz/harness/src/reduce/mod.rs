@@ -151,7 +151,7 @@ impl Reducer<'_, '_> {
     }
 
     /// The candidates that meet the goal, with their indexes. Where each of those costs a process
-    /// or a time limit, only the first.
+    /// or a time limit, only the simplest.
     fn test(&mut self, candidates: Vec<Case>) -> Result<Vec<(usize, Suspect)>> {
         let Goal { kind, rule, cause, .. } = self.goal;
         self.checker.oracle.wanted = Some(*kind);
@@ -166,14 +166,20 @@ impl Reducer<'_, '_> {
                 })
             })
         };
-        let (numbers, cases): (Vec<_>, Vec<_>) =
-            candidates.iter().enumerate().filter(is_fit).unzip();
+        let mut fit: Vec<_> = candidates.iter().enumerate().filter(is_fit).collect();
+        if !kind.has_witness() {
+            fit.sort_by_cached_key(|&(_, case)| Cost::of(case));
+        }
+        let (numbers, cases): (Vec<_>, Vec<_>) = fit.into_iter().unzip();
+        // Finding a hang in a batch would cost several time limits.
+        let stride = if *kind == Kind::Hang { 1 } else { cases.len() };
         let mut done = 0;
         while done < cases.len()
             && (kind.has_witness() || passing.is_empty())
             && (done == 0 || !self.goal.is_out_of_time())
         {
-            let verdicts = self.checker.check_some(&cases[done..], &[])?;
+            let verdicts =
+                self.checker.check_some(&cases[done..cases.len().min(done + stride)], &[])?;
             let indexes = done..done + verdicts.len();
             done = indexes.end;
             let failing = indexes.zip(verdicts).filter_map(|(index, verdict)| {
