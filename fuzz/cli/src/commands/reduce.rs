@@ -67,10 +67,10 @@ impl Reduce {
     fn read(&self) -> Result<(Saved, Vec<Case>)> {
         let bytes = SourceFile::read_bytes(&self.file)?;
         let plain = (!is_raw(&self.file, &bytes))
-            .then(|| SourceFile::from_bytes(&self.file, bytes))
+            .then(|| SourceFile::from_bytes(&self.file, bytes.clone()))
             .transpose()?;
         let Some(file) = plain.filter(|file| file.header().all(|(_, key, _)| key != "pass")) else {
-            let saved = Saved::read(&self.file, self.pass, &self.subject)?;
+            let saved = Saved::from_bytes(&self.file, bytes, self.pass, &self.subject)?;
             return Ok((Saved { pass: self.pass.unwrap_or(saved.pass), ..saved }, Vec::new()));
         };
         let functions = match &self.function {

@@ -37,8 +37,12 @@ pub struct Saved {
 
 impl Saved {
     /// Reads a finding, or the bytes that a fuzz target was given.
-    pub fn read(path: &Path, pass: Option<Pass>, subject: &SubjectArgs) -> Result<Self> {
-        let bytes = SourceFile::read_bytes(path)?;
+    pub fn from_bytes(
+        path: &Path,
+        bytes: Vec<u8>,
+        pass: Option<Pass>,
+        subject: &SubjectArgs,
+    ) -> Result<Self> {
         if !is_raw(path, &bytes) {
             let file = SourceFile::from_bytes(path, bytes)?;
             let finding = Finding::read(&file)?;
@@ -113,7 +117,8 @@ impl Repro {
         start: Instant,
         record: &mut Record,
     ) -> Result<()> {
-        let saved = Saved::read(path, self.pass, &self.subject)?;
+        let saved =
+            Saved::from_bytes(path, SourceFile::read_bytes(path)?, self.pass, &self.subject)?;
         let subjects =
             self.subject.subjects(saved.pass, saved.case.function.target(), saved.origin());
         let subjects =

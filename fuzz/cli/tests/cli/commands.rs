@@ -48,6 +48,7 @@ fn check_and_reduce(sandbox: &Sandbox) {
     );
     sandbox.run(1, &format!("mirdiff repro small.mir {SLOPPY}")).says("expected:");
     sandbox.run(0, "mirdiff repro small.mir --command cat");
+    sandbox.run(0, &format!("cat small.mir | mirdiff reduce /dev/stdin {SLOPPY}")).says("G_ASHR");
 }
 
 fn generate(sandbox: &Sandbox) {
