@@ -118,7 +118,7 @@ impl<'a> Decoder<'a> {
             match function.target() {
                 Target::X86_64 => x86::decode(self, inst),
                 Target::Wasm32 => wasm::decode(self, inst),
-                Target::AArch64 => self.call_or_return(inst),
+                Target::AArch64 => generic::aarch64::decode(self, inst),
             }
         }
     }

@@ -23,14 +23,20 @@ pub(crate) fn of_name(name: &str) -> u64 {
 /// run's `seed` say how tame the words are.
 #[inline]
 pub(crate) fn plausible_word(seed: u64, hash: u64) -> u64 {
-    const ALIGNED: u64 = 0x0fff_fff0_0fff_fff0;
-    let bits = hash.rotate_left(29).wrapping_mul(0x2545_f491_4f6c_dd1d);
-    match (seed & 3, hash & 7) {
-        (0, _) | (1, 4..) => bits,
-        (1, 3) => !(bits & 0x0000_0003_0000_0003),
-        (1, 1 | 2) => bits & 0x0000_0007_0000_0007,
-        (_, 0) | (3, 1..=3) => 0,
-        (_, 4 | 5) => bits & 0x0000_0003_0000_0030,
-        _ => bits & ALIGNED,
-    }
+    // The bits to keep, and those to flip. No branch, as the hash would defeat its prediction.
+    type Shape = (u64, u64);
+    const ANY: Shape = (u64::MAX, 0);
+    const ZERO: Shape = (0, 0);
+    const SMALL: Shape = (0x0000_0007_0000_0007, 0);
+    const NEGATIVE: Shape = (0x0000_0003_0000_0003, u64::MAX);
+    const COUNT: Shape = (0x0000_0003_0000_0030, 0);
+    const ALIGNED: Shape = (0x0fff_fff0_0fff_fff0, 0);
+    static SHAPES: [[Shape; 8]; 4] = [
+        [ANY; 8],
+        [ZERO, SMALL, SMALL, NEGATIVE, ANY, ANY, ANY, ANY],
+        [ZERO, ALIGNED, ALIGNED, ALIGNED, COUNT, COUNT, ALIGNED, ALIGNED],
+        [ZERO, ZERO, ZERO, ZERO, COUNT, COUNT, ALIGNED, ALIGNED],
+    ];
+    let (kept, flipped) = SHAPES[seed as usize & 3][hash as usize & 7];
+    hash.rotate_left(29).wrapping_mul(0x2545_f491_4f6c_dd1d) & kept ^ flipped
 }

@@ -44,8 +44,10 @@ struct Written {
 impl Written {
     #[inline]
     fn clear(&mut self) {
-        self.chunks.clear();
-        self.by_address.clear();
+        if !self.chunks.is_empty() {
+            self.chunks.clear();
+            self.by_address.clear();
+        }
     }
 }
 

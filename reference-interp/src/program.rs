@@ -41,6 +41,11 @@ impl Place {
     pub fn low(slot: Slot, bits: u32) -> Self {
         Self { slot, offset: 0, bits: bits as u8 }
     }
+
+    /// The bits of the slot that it takes up.
+    pub fn mask(self) -> u128 {
+        crate::value::mask(self.bits.into()) << self.offset
+    }
 }
 
 pub(crate) enum Op {

@@ -5,7 +5,16 @@ use std::fmt;
 /// The low `bits` set, for `bits` from 0 to 128.
 #[inline]
 pub(crate) const fn mask(bits: u32) -> u128 {
-    if bits == 0 { 0 } else { u128::MAX >> (128 - bits) }
+    // A table, because a 128-bit shift by a variable takes several instructions.
+    static MASKS: [u128; 129] = {
+        let (mut masks, mut bits) = ([0; 129], 1);
+        while bits <= 128 {
+            masks[bits] = u128::MAX >> (128 - bits);
+            bits += 1;
+        }
+        masks
+    };
+    MASKS[bits as usize]
 }
 
 #[inline]
@@ -65,7 +74,8 @@ impl Value {
 
     #[inline]
     pub(crate) fn field(self, offset: u32, bits: u32) -> Self {
-        self.map(|word| word >> offset & mask(bits))
+        let low = if offset == 0 { self } else { self.map(|word| word >> offset) };
+        low.map(|word| word & mask(bits))
     }
 
     /// The shortest run of whole bytes that holds all of `selected`, and the index of its first.
@@ -87,6 +97,9 @@ impl Value {
 
     #[inline]
     pub(crate) fn with_field(self, offset: u32, bits: u32, field: Self) -> Self {
+        if offset == 0 {
+            return self.blend(mask(bits), field);
+        }
         self.blend(mask(bits) << offset, field.map(|word| word << offset))
     }
 }

@@ -46,6 +46,7 @@ impl Cfg {
     }
 
     /// The blocks with an edge to `block`, reachable or not.
+    #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
         &self.predecessors[block]
     }
@@ -56,10 +57,12 @@ impl Cfg {
     }
 
     /// The index of a reachable block in [`Self::reverse_postorder`].
+    #[inline]
     pub fn rank(&self, block: Block) -> Option<usize> {
         self.ranks[block].map(|rank| rank as usize)
     }
 
+    #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.ranks[block].is_some()
     }

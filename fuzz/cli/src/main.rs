@@ -12,6 +12,10 @@ use clap::{CommandFactory, Parser};
 use commands::*;
 use mirdiff_harness::interrupt;
 
+/// Each function that is checked takes a few hundred small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A differential fuzzer for compiler back-end passes.
 ///
 /// Exits with 0 if it checked and found nothing, 1 if there are findings, and 2 on bad usage, bad

@@ -4,12 +4,12 @@ use arbitrary::Unstructured;
 
 /// Never fails: once the bytes run out, every choice is the first or the simplest.
 pub(crate) struct Source<'a> {
-    bytes: Unstructured<'a>,
+    bytes: &'a [u8],
 }
 
 impl<'a> Source<'a> {
     pub fn new(bytes: Unstructured<'a>) -> Self {
-        Self { bytes }
+        Self { bytes: bytes.take_rest() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -20,7 +20,7 @@ impl<'a> Source<'a> {
 impl Choose for Source<'_> {
     #[inline]
     fn byte(&mut self) -> u8 {
-        self.bytes.bytes(1).map_or(0, |bytes| bytes[0])
+        self.bytes.split_off_first().copied().unwrap_or(0)
     }
 }
 

@@ -1,46 +1,24 @@
 //! Whether a pass did more to a function than rename, mark liveness and delete dead code.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
-use mirdiff_mir::{Function, Inst, Operand, Reg, RegFlags, Traits, VReg};
+use cranelift_entity::SecondaryMap;
+use mirdiff_mir::{Function, Inst, Operand, Reg, VReg};
+
+use crate::live::LiveInsts;
 
 pub(crate) fn is_changed(before: &Function, after: &Function) -> bool {
-    let (old, new) = (live_insts(before), live_insts(after));
-    let mut pair =
-        Pair { before, after, forward: SecondaryMap::new(), backward: SecondaryMap::new() };
-    old.len() != new.len() || !old.into_iter().zip(new).all(|(old, new)| pair.same_inst(old, new))
-}
-
-/// The instructions that some effect or result depends on, in layout order.
-pub(crate) fn live_insts(function: &Function) -> Vec<Inst> {
-    let is_root = |&inst: &Inst| {
-        let mut defs = function.reg_operands(inst).filter(|(_, operand)| operand.is_def());
-        let sets_register = defs.any(|(_, def)| {
-            def.phys().is_some_and(|reg| {
-                !def.flags.contains(RegFlags::DEAD) && function.registers().regs[reg].bits != 0
-            })
-        });
-        sets_register || function.has_effects(inst)
+    let (mut old, mut new) = (LiveInsts::new(before), LiveInsts::new(after));
+    let mut pair = Pair {
+        before,
+        after,
+        forward: SecondaryMap::with_capacity(before.vregs().len()),
+        backward: SecondaryMap::with_capacity(after.vregs().len()),
     };
-    let mut is_live = vec![false; function.inst_capacity()];
-    let mut is_read = vec![false; function.vregs().len()];
-    let mut pending = Vec::with_capacity(function.inst_count());
-    pending.extend(function.all_insts().filter(is_root));
-    while let Some(inst) = pending.pop() {
-        if !std::mem::replace(&mut is_live[inst.index()], true) {
-            let reads = function.reg_operands(inst).filter(|(_, operand)| operand.reads());
-            for reg in reads.filter_map(|(_, operand)| operand.vreg()) {
-                if !std::mem::replace(&mut is_read[reg.index()], true) {
-                    pending.extend(function.defs(reg).map(|def| def.inst));
-                }
-            }
+    loop {
+        match (old.next(), new.next()) {
+            (Some(old), Some(new)) if pair.same_inst(old, new) => {}
+            (old, new) => return old.or(new).is_some(),
         }
     }
-    pending.extend(
-        function
-            .all_insts()
-            .filter(|&inst| is_live[inst.index()] && !function.opcode(inst).is(Traits::DEBUG)),
-    );
-    pending
 }
 
 /// Two functions, and the renaming between them so far.

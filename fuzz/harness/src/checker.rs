@@ -5,6 +5,7 @@ use mirdiff_mir::{Function, Opcode, verify};
 use rustc_hash::FxHashMap;
 
 use crate::changed::is_changed;
+use crate::stride::Stride;
 use crate::subject::{Mode, Output, Subject};
 use crate::{Effort, Kind, Mismatch, Oracle, Result, Tally, Verdict, interrupt};
 
@@ -49,14 +50,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn check_all(&mut self, cases: &[&Case], without: &[String]) -> Result<Vec<Verdict>> {
-        let mut verdicts = Vec::with_capacity(cases.len());
-        let mut stride = Stride::new();
-        while verdicts.len() < cases.len() {
-            let checked = self.check_some(stride.take(&cases[verdicts.len()..]), without)?;
-            stride.adapt(checked.len());
-            verdicts.extend(checked);
-        }
-        Ok(verdicts)
+        Stride::offer_all(cases, |cases| self.check_some(cases, without))
     }
 
     pub fn check(&mut self, case: &Case) -> Result<Verdict> {
@@ -72,6 +66,18 @@ impl<'a> Checker<'a> {
     ) -> Result<Option<Mismatch>> {
         let verdict = self.check_some(&[case], without)?.remove(0);
         Ok(verdict.into_mismatch().filter(|mismatch| mismatch.kind == kind))
+    }
+
+    /// As [`Self::fails`], for each of many cases.
+    pub(crate) fn all_fail(
+        &mut self,
+        cases: &[&Case],
+        kind: Kind,
+        without: &[String],
+    ) -> Result<Vec<bool>> {
+        let is_same =
+            |verdict: &Verdict| verdict.mismatch().is_some_and(|found| found.kind == kind);
+        Ok(self.check_all(cases, without)?.iter().map(is_same).collect())
     }
 
     fn judge(&mut self, case: &Case, output: Output) -> Verdict {
@@ -123,23 +129,5 @@ impl Tally {
             Verdict::Unsupported(_) => self.unsupported += 1,
             Verdict::Rejected(_) => self.rejected += 1,
         }
-    }
-}
-
-/// How many cases to offer a subject at once. A crash wastes the work on all that follow it in the
-/// batch, so frequent crashes call for short batches.
-pub(crate) struct Stride(usize);
-
-impl Stride {
-    pub fn new() -> Self {
-        Self(usize::MAX)
-    }
-
-    pub fn take<'a, T>(&self, items: &'a [T]) -> &'a [T] {
-        &items[..items.len().min(self.0)]
-    }
-
-    pub fn adapt(&mut self, done: usize) {
-        self.0 = 2 * done + 16;
     }
 }

@@ -11,6 +11,7 @@ mod finding;
 
 pub mod interrupt;
 pub mod libfuzzer;
+mod live;
 mod mismatch;
 mod oracle;
 pub mod record;
@@ -19,6 +20,7 @@ mod reduce;
 pub mod report;
 mod signature;
 mod source_file;
+mod stride;
 pub mod subject;
 mod tally;
 mod triage;

@@ -47,6 +47,9 @@ pub struct Mismatch {
 }
 
 impl Mismatch {
+    /// Starts the cause of a crash of which the subject said nothing, except perhaps where it was.
+    pub(crate) const SILENT_CRASH: &str = "a crash";
+
     /// A failure that needs no input to show.
     pub fn outright(kind: Kind, cause: impl Into<String>, detail: impl Into<String>) -> Self {
         Self { kind, witness: None, cause: cause.into(), detail: detail.into(), after: None }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use mirdiff_generator::Case;
+use mirdiff_passes::Pass;
 
 use crate::reduce::{self, Goal};
 use crate::signature::signature;
@@ -29,8 +30,11 @@ impl Suspect {
     }
 
     /// Whether a rule or a message tells the cause. Otherwise only reduction can.
-    pub(crate) fn has_named_cause(&self) -> bool {
-        self.rule.is_some() || !self.mismatch.cause.is_empty()
+    pub(crate) fn has_named_cause(&self, pass: Pass) -> bool {
+        // A pass that corrupts its live ranges falls over wherever it next looks at them.
+        let is_anywhere =
+            pass != Pass::Combiner && self.mismatch.cause.starts_with(Mismatch::SILENT_CRASH);
+        self.rule.is_some() || !(self.mismatch.cause.is_empty() || is_anywhere)
     }
 }
 

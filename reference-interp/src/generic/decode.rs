@@ -93,7 +93,8 @@ impl Generic<'_, '_> {
                         Int::new(result.ty.bits(), self.decoder.address(address)?.into())
                     }
                 };
-                self.decoder.emit(Op::Constant { to: result.slot, value });
+                // In SSA form nothing else writes the slot, so it needs no operation.
+                self.decoder.program.presets.push((result.slot, value.unsigned()));
             }
             Extend if self.opcode == Opcode::AnyExt => {
                 let (result, input) = (self.reg(0), self.reg(1));
@@ -249,7 +250,8 @@ impl Generic<'_, '_> {
 
     pub fn check_boolean(&mut self, condition: Typed) {
         let truth = if condition.ty.is_vector() { condition.ty.lane_bits() as u8 } else { 1 };
-        for place in condition.places().filter(|place| place.bits > 1) {
+        let is_original = self.decoder.program.is_original;
+        for place in condition.places().filter(|place| is_original && place.bits > 1) {
             self.decoder.emit(Op::CheckBoolean { slot: place.slot, truth });
         }
     }
@@ -264,8 +266,8 @@ impl Generic<'_, '_> {
         self.undefine(result);
         for (to, from) in result.places().zip(input.places()) {
             self.decoder.emit(Op::Deposit { to: Place { bits: from.bits, ..to }, from });
-            self.decoder.emit(Op::SpreadPoison { slot: to.slot, bits: to.bits });
         }
+        self.spread_poison(result);
     }
 
     fn reduce(&mut self) -> Decoded {

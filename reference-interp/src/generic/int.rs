@@ -129,7 +129,7 @@ fn poison_if(broken: bool, value: u128) -> Answer {
 }
 
 /// The result may have junk above its width. `is_original` asks to err towards poison.
-#[inline]
+#[inline(always)]
 pub(super) fn evaluate(lane: &Lane, [a, b, c]: [u128; 3], is_original: bool) -> Answer {
     use Opcode::*;
     let (w, flags) = (Width(lane.input_bits[0].into()), lane.flags);
@@ -152,6 +152,14 @@ pub(super) fn evaluate(lane: &Lane, [a, b, c]: [u128; 3], is_original: bool) -> 
         ICmp => Bits(lane.boolean(compare(IntPredicate::ALL[usize::from(lane.detail)], w, a, b))),
         PtrAdd => ptr_add(lane, w, a, b, is_original),
         SDiv | UDiv | SRem | URem => divide(lane, w, a, b),
+        // LLVM asks that a field be in range, and its analyses count on that.
+        Sbfx | Ubfx if c == 0 || b.saturating_add(c) > w.0.into() => {
+            if is_original {
+                Undefined(Ub::Field)
+            } else {
+                Unsettled
+            }
+        }
         _ => uncommon(lane, w, [a, b, c]),
     }
 }
@@ -192,7 +200,7 @@ fn uncommon(lane: &Lane, w: Width, [a, b, c]: [u128; 3]) -> Answer {
         RotR => w.funnel(a, a, w.0 - modulo(b)),
         FShl => w.funnel(a, b, modulo(c)),
         FShr => w.funnel(a, b, w.0 - modulo(c)),
-        Sbfx | Ubfx if c == 0 || b.saturating_add(c) > w.0.into() => return Unsettled,
+
         Sbfx => sign_extend(a >> b, c as u32) as u128,
         Ubfx => a >> b & mask(c as u32),
         Bswap => a.swap_bytes() >> (128 - w.0),

@@ -1,5 +1,6 @@
 //! Generic instructions. The decoder unrolls vectors, so nearly every operation here is on one lane.
 
+pub(crate) mod aarch64;
 mod access;
 mod decode;
 mod float;
@@ -135,11 +136,15 @@ impl Machine {
             Op::Move { to, from } => self.slots[to] = self.slots[from],
             Op::Extract { to, from } => self.slots[to] = self.read(from),
             Op::Deposit { to, from } => self.write(to, self.read(from)),
-            Op::SpreadPoison { slot, bits } => self.spread_poison(slot, bits.into()),
+            Op::SpreadPoison { slot, bits } => {
+                if self.slots[slot].poison != 0 {
+                    self.slots[slot] = Value::poison(bits.into());
+                }
+            }
             Op::CheckBoolean { slot, truth } => {
                 let value = self.slots[slot];
                 let is_boolean = |bits| bits == 0 || bits == mask(truth.into());
-                if self.tracking && value.poison == 0 && !value.defined().is_some_and(is_boolean) {
+                if value.poison == 0 && !value.defined().is_some_and(is_boolean) {
                     return Err(Ub::Boolean.into());
                 }
             }
@@ -170,15 +175,6 @@ impl Machine {
             Answer::Poison | Answer::Unsettled => Value::poison(bits.into()),
             Answer::Undefined(ub) => return Err(ub),
         })
-    }
-
-    /// New code is spared this, so that a wide load and store can copy bytes of which some are
-    /// poison, as an expanded `memcpy` does.
-    #[inline]
-    fn spread_poison(&mut self, slot: Slot, bits: u32) {
-        if self.tracking && self.slots[slot].poison != 0 {
-            self.slots[slot] = Value::poison(bits);
-        }
     }
 
     #[inline]

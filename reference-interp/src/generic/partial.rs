@@ -26,6 +26,9 @@ impl Machine {
                 return Err(Ub::Division);
             }
             AssertZext | AssertSext | AssertAlign if self.tracking => return Err(Ub::Assertion),
+            Sbfx | Ubfx if self.tracking && b.unknown() | c.unknown() != 0 => {
+                return Err(Ub::Field);
+            }
             SMulFix | UMulFix if self.tracking => return Err(Ub::Overflow),
             _ => {}
         }
@@ -37,7 +40,7 @@ impl Machine {
         let may_be_poison = lane.flags.intersects(InstFlags::POISON)
             || match lane.opcode {
                 Shl | LShr | AShr | SShlSat | UShlSat => b.bits | b.undef >= width.into(),
-                Sbfx | Ubfx => b.undef | c.undef != 0,
+
                 CtlzZeroUndef | CttzZeroUndef => may_be(a, 0),
                 _ => false,
             };

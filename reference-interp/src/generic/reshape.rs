@@ -73,13 +73,16 @@ impl Generic<'_, '_> {
         }
     }
 
+    /// New code is spared this, so that a wide load and store can copy bytes of which some are
+    /// poison, as an expanded `memcpy` does.
     pub fn spread_poison(&mut self, value: Typed) {
-        for place in value.places() {
+        let is_original = self.decoder.program.is_original;
+        for place in value.places().filter(|_| is_original) {
             self.decoder.emit(Op::SpreadPoison { slot: place.slot, bits: place.bits });
         }
     }
 
-    fn move_lanes(&mut self, to: Slot, from: Slot, lanes: u32) {
+    pub fn move_lanes(&mut self, to: Slot, from: Slot, lanes: u32) {
         for lane in 0..lanes {
             self.decoder.emit(Op::Move { to: to.lane(lane), from: from.lane(lane) });
         }

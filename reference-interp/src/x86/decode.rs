@@ -20,7 +20,8 @@ pub(crate) fn decode(decoder: &mut Decoder<'_>, inst: Inst) -> Decoded {
         Operation::Nop => {}
         Operation::Lea => {
             let to = decoder.dest(inst, 0, info.bits);
-            decoder.compute_address(&operands[1..], to, info.bits)?;
+            let sum = decoder.sum(&operands[1..])?;
+            decoder.emit(Op::Address { to, bits: info.bits as u8, sum });
         }
         Operation::Jump | Operation::JumpIf | Operation::JumpIndirect | Operation::Call => {
             return decoder.transfer(inst, info);

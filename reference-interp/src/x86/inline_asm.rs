@@ -95,6 +95,12 @@ impl Decoder<'_> {
         } else if !(is_reserved && kind == AsmKind::Clobber) && place.slot != Slot::ZERO {
             let bits = if kind == AsmKind::Clobber { 0 } else { place.bits.into() };
             asm.results.push((self.dest(inst, index, 128), bits));
+            // It may be written before the inputs are read.
+            if kind == AsmKind::EarlyClobberDef
+                && self.function.ties(inst).all(|(def, _)| def != index)
+            {
+                self.forget(place.slot, place.mask(), true);
+            }
         }
     }
 }

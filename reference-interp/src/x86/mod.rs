@@ -52,17 +52,23 @@ pub(crate) struct Compute {
     results: [Option<Dest>; 2],
 }
 
+/// `base + index * scale + offset`
+#[derive(Clone, Copy)]
+pub(crate) struct Sum {
+    base: Slot,
+    index: Slot,
+    scale: u8,
+    offset: u64,
+}
+
 pub(crate) enum Op {
     Integer(Compute),
     Sse(Compute),
-    /// `base + index * scale + offset`, in `bits` bits.
+    /// Truncates the sum to `bits`.
     Address {
         to: Dest,
         bits: u8,
-        base: Slot,
-        index: Slot,
-        scale: u8,
-        offset: u64,
+        sum: Sum,
     },
     Load {
         to: Slot,
@@ -162,7 +168,7 @@ impl Machine {
         match *op {
             Op::Integer(ref compute) => self.integer(compute)?,
             Op::Sse(ref compute) => self.sse(compute),
-            Op::Address { to, bits, base, index, scale, offset } => {
+            Op::Address { to, bits, sum: Sum { base, index, scale, offset } } => {
                 let [base, index] = [base, index].map(|slot| Word::from(self.slots[slot]));
                 let index = index.map(|word| word.wrapping_mul(scale.into()));
                 let sum = base.bits.wrapping_add(index.bits).wrapping_add(offset);
@@ -206,7 +212,7 @@ impl Machine {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, to: Dest, value: Value) {
         if to.loses_rest {
             self.slots[to.place.slot] = self.undefined(u128::MAX);

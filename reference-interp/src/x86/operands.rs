@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use mirdiff_mir::target::x86::{self, RIP};
 use mirdiff_mir::{AccessFlags, Block, Inst, Operand, Reg, RegOperand};
 
-use super::{Dest, Op};
+use super::{Dest, Op, Sum};
 use crate::decode::{Decoded, Decoder};
 use crate::layout::{Key, Region};
 use crate::memory::Access;
@@ -87,8 +87,8 @@ impl Decoder<'_> {
         self.function.frame.jump_tables.values().flatten().copied().collect()
     }
 
-    /// Emits the address in the five `operands`, truncated to `bits`.
-    pub(super) fn compute_address(&mut self, operands: &[Operand], to: Dest, bits: u32) -> Decoded {
+    /// The address in five `operands`.
+    pub(super) fn sum(&mut self, operands: &[Operand]) -> Decoded<Sum> {
         let [
             base,
             Operand::Imm(scale @ (1 | 2 | 4 | 8)),
@@ -113,15 +113,18 @@ impl Decoder<'_> {
                 Slot::ZERO
             }
         };
-        let index = self.place(index).slot;
-        self.emit(Op::Address { to, bits: bits as u8, base, index, scale: scale as u8, offset });
-        Ok(())
+        Ok(Sum { base, index: self.place(index).slot, scale: scale as u8, offset })
     }
 
     /// A new slot with the address in the five `operands`.
     pub(super) fn address_slot(&mut self, operands: &[Operand]) -> Decoded<Slot> {
+        let sum = self.sum(operands)?;
+        if (sum.base, sum.index) == (Slot::ZERO, Slot::ZERO) {
+            return Ok(self.preset_slot(sum.offset.into()));
+        }
         let slot = self.temporaries(1);
-        self.compute_address(operands, Dest::whole(slot), 64).map(|()| slot)
+        self.emit(Op::Address { to: Dest::whole(slot), bits: 64, sum });
+        Ok(slot)
     }
 
     /// The load or store that `inst` makes. The processor checks only the alignment `align`, and

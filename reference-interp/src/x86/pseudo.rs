@@ -7,7 +7,6 @@ use mirdiff_mir::{Inst, Opcode, Operand, RegOperand};
 use super::Op;
 use crate::decode::{Decoded, Decoder};
 use crate::program::{Place, Slot};
-use crate::value::mask;
 
 impl Decoder<'_> {
     pub(super) fn pseudo(&mut self, inst: Inst) -> Decoded {
@@ -31,7 +30,7 @@ impl Decoder<'_> {
             }
             (Opcode::ImplicitDef, _) => {
                 let to = self.dest(inst, 0, 128);
-                let bits = if to.loses_rest { u128::MAX } else { bits_of(to.place) };
+                let bits = if to.loses_rest { u128::MAX } else { to.place.mask() };
                 self.forget(to.place.slot, bits, true);
             }
             _ => return Err("the opcode has no semantics".into()),
@@ -99,7 +98,7 @@ impl Decoder<'_> {
     fn extra_def(&mut self, inst: Inst, def: RegOperand) {
         let function = self.function;
         let place = self.place(def);
-        let (mut lost, mut has_result) = (bits_of(place), false);
+        let (mut lost, mut has_result) = (place.mask(), false);
         for (index, other) in function.reg_operands(inst) {
             let is_real = !other.is_implicit()
                 || other
@@ -109,18 +108,14 @@ impl Decoder<'_> {
                 continue;
             }
             if other.is_def() && is_real {
-                lost &= !bits_of(self.dest(inst, index, 128).place);
+                lost &= !self.dest(inst, index, 128).place.mask();
                 has_result = true;
             } else if other.is_implicit() && !other.is_def() {
-                lost &= !bits_of(self.place(other));
+                lost &= !self.place(other).mask();
             }
         }
         if lost != 0 && place.slot != Slot::ZERO {
             self.forget(place.slot, lost, !has_result);
         }
     }
-}
-
-fn bits_of(place: Place) -> u128 {
-    mask(place.bits.into()) << place.offset
 }

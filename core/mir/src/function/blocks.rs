@@ -41,23 +41,28 @@ pub(super) struct BlockNode {
 
 impl Function {
     /// The blocks in layout order. A block without a barrier falls through to the next.
+    #[inline]
     pub fn blocks(&self) -> &[Block] {
         &self.layout
     }
 
     /// An upper bound on block indexes, for sizing tables.
+    #[inline]
     pub fn block_capacity(&self) -> usize {
         self.blocks.len()
     }
 
+    #[inline]
     pub fn entry(&self) -> Block {
         self.layout[0]
     }
 
+    #[inline]
     pub fn block(&self, block: Block) -> &BlockData {
         &self.blocks[block].data
     }
 
+    #[inline]
     pub fn block_mut(&mut self, block: Block) -> &mut BlockData {
         &mut self.blocks[block].data
     }
@@ -84,19 +89,23 @@ impl Function {
     }
 
     /// Whether `block` is still in the layout.
+    #[inline]
     pub fn has_block(&self, block: Block) -> bool {
         self.layout.get(self.block_position(block)) == Some(&block)
     }
 
     /// The index of `block` in [`Self::blocks`].
+    #[inline]
     pub fn block_position(&self, block: Block) -> usize {
         self.blocks[block].position as usize
     }
 
+    #[inline]
     pub fn next_block(&self, block: Block) -> Option<Block> {
         self.layout.get(self.block_position(block) + 1).copied()
     }
 
+    #[inline]
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + '_ {
         self.block(block).edges.iter().map(|edge| edge.to)
     }

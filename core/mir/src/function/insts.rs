@@ -92,15 +92,18 @@ impl Function {
     }
 
     /// Every instruction, in layout order.
+    #[inline]
     pub fn all_insts(&self) -> impl DoubleEndedIterator<Item = Inst> + '_ {
         self.layout.iter().flat_map(|&block| self.insts(block))
     }
 
+    #[inline]
     pub fn inst_count(&self) -> usize {
         self.inst_count
     }
 
     /// An upper bound on instruction indexes, for sizing tables.
+    #[inline]
     pub fn inst_capacity(&self) -> usize {
         self.insts.len()
     }
@@ -190,6 +193,7 @@ impl Function {
         inst
     }
 
+    #[inline]
     pub fn append(&mut self, block: Block, opcode: Opcode, operands: &[Operand]) -> Inst {
         self.insert(Position::End(block), opcode, operands)
     }
@@ -220,10 +224,12 @@ impl Function {
         }
     }
 
+    #[inline]
     pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
         self.insts[inst].opcode = opcode;
     }
 
+    #[inline]
     pub fn set_flags(&mut self, inst: Inst, flags: InstFlags) {
         self.insts[inst].flags = flags;
     }

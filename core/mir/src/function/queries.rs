@@ -17,6 +17,7 @@ impl Function {
     }
 
     /// The pairs of operand indexes, def then use, that must share a register.
+    #[inline]
     pub fn ties(&self, inst: Inst) -> impl Iterator<Item = (usize, usize)> + '_ {
         let fixed = self.opcode(inst).desc().ties.iter();
         let marked = self.reg_operands(inst);
@@ -39,6 +40,7 @@ impl Function {
     }
 
     /// Whether `inst` matters even if nothing reads its results.
+    #[inline]
     pub fn has_effects(&self, inst: Inst) -> bool {
         let (opcode, mem) = (self.opcode(inst), self.mem_operands(inst));
         // A load that says nothing of itself may be volatile.
@@ -74,6 +76,7 @@ impl Function {
             && self.vregs().map(|reg| self.vreg(reg)).eq(other.vregs().map(|reg| other.vreg(reg)))
     }
 
+    #[inline]
     pub fn first_terminator(&self, block: Block) -> Option<Inst> {
         let trailing = |&inst: &Inst| self.opcode(inst).is(Traits::TERMINATOR | Traits::DEBUG);
         let tail = self.insts(block).rev().take_while(trailing);

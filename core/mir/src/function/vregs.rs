@@ -62,11 +62,13 @@ impl Link {
 }
 
 impl Function {
+    #[inline]
     pub fn add_vreg(&mut self, data: impl Into<VRegData>) -> VReg {
         self.vregs.push(VRegNode { data: data.into(), heads: [END; 2] })
     }
 
     /// Every register that was ever added, in use or not.
+    #[inline]
     pub fn vregs(&self) -> impl DoubleEndedIterator<Item = VReg> + ExactSizeIterator + use<> {
         self.vregs.keys()
     }
@@ -76,6 +78,7 @@ impl Function {
         self.vregs[reg].data
     }
 
+    #[inline]
     pub fn vreg_mut(&mut self, reg: VReg) -> &mut VRegData {
         &mut self.vregs[reg].data
     }

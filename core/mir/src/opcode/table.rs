@@ -36,7 +36,7 @@ macro_rules! opcodes {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             pub fn desc(self) -> &'static Desc {
                 // A table: a `match` over every opcode compiles to an indirect jump.
                 static SHARED: [Desc; Opcode::SHARED.len()] = [

@@ -43,8 +43,8 @@ pub(super) fn check(function: &Function, inst: Inst) -> Check {
             present.any(|operand| operand.phys() == Some(reg) && operand.is_def() == is_def)
         };
         // As in LLVM, calls are excused: their implicit operands vary.
-        let excused = opcode.is(crate::Traits::CALL);
-        require(excused || required.iter().all(has), "an implicit operand is missing")?;
+        let is_complete = required.iter().all(has) || desc.traits.contains(crate::Traits::CALL);
+        require(is_complete, "an implicit operand is missing")?;
     }
     if opcode == Opcode::Copy {
         check_copy(function, operands)?;

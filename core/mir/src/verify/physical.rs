@@ -65,7 +65,9 @@ impl Live {
             regs.filter_map(|operand| Some((operand.phys()?, operand)))
         };
         let is_relevant = |operand: &Operand| match operand {
-            Operand::Reg(operand) => operand.phys().is_some(),
+            Operand::Reg(operand) => {
+                operand.phys().is_some_and(|reg| !self.registers.regs[reg].reserved)
+            }
             other => matches!(other, Operand::RegMask(_)),
         };
         if !operands.iter().any(is_relevant) || function.opcode(inst).is(Traits::DEBUG) {

@@ -4,7 +4,9 @@
 use std::cell::OnceCell;
 
 use super::{Check, require};
-use crate::{AsmKind, Function, Inst, Opcode, Operand, Reg, RegFlags, RegOperand, Target};
+use crate::{
+    AsmKind, Function, Inst, Opcode, Operand, Properties, Reg, RegFlags, RegOperand, Target,
+};
 
 /// `is_ssa` caches an answer that few functions need.
 pub(super) fn check(function: &Function, inst: Inst, is_ssa: &OnceCell<bool>) -> Check {
@@ -61,6 +63,10 @@ fn check_tie(
 
 fn check_early_clobber(function: &Function, inst: Inst, index: usize, def: RegOperand) -> Check {
     require(def.is_def(), "a use is marked `early-clobber`")?;
+    // Without liveness, the input may be one that holds no value.
+    if !function.properties.contains(Properties::TRACKS_LIVENESS) {
+        return Ok(());
+    }
     let registers = function.registers();
     let overlaps = |input: RegOperand| match (def.reg, input.reg) {
         (Reg::Physical(a), Reg::Physical(b)) => {

@@ -10,8 +10,8 @@ struct Checker<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
     dominators: Dominators,
-    /// The typed registers defined so far, in layout order.
-    defined: SecondaryMap<VReg, bool>,
+    /// The defs of typed registers so far, in layout order.
+    defs: SecondaryMap<VReg, Option<(Block, Inst)>>,
 }
 
 pub(super) fn check(function: &Function, cfg: &Cfg) -> Result<(), VerifyError> {
@@ -21,8 +21,8 @@ pub(super) fn check(function: &Function, cfg: &Cfg) -> Result<(), VerifyError> {
     {
         return Ok(());
     }
-    let defined = SecondaryMap::with_capacity(function.vregs().len());
-    let mut checker = Checker { function, cfg, dominators: Dominators::new(cfg), defined };
+    let defs = SecondaryMap::with_capacity(function.vregs().len());
+    let mut checker = Checker { function, cfg, dominators: Dominators::new(cfg), defs };
     for &block in function.blocks() {
         for inst in function.insts(block) {
             checker.inst(block, inst).map_err(|rule| VerifyError::at(function, inst, rule))?;
@@ -35,29 +35,26 @@ impl Checker<'_> {
     fn inst(&mut self, block: Block, inst: Inst) -> Check {
         let function = self.function;
         let opcode = function.opcode(inst);
-        let typed = function.reg_operands(inst).filter_map(|(_, operand)| {
-            let reg = operand.vreg().filter(|&reg| function.vreg(reg).ty.is_some())?;
-            Some((reg, operand.is_def()))
-        });
-        let typed: SmallVec<[_; 8]> = typed.collect();
         if opcode.is(Traits::PHI) {
             self.phi(block, inst)?;
-        } else if !opcode.is(Traits::DEBUG) {
-            for &(reg, _) in typed.iter().filter(|(_, is_def)| !is_def) {
-                let home = self.home(reg)?;
-                let available = if home == block {
-                    self.defined[reg]
-                } else {
-                    self.dominators.dominates(home, block)
+        }
+        let reads = !opcode.is(Traits::PHI | Traits::DEBUG);
+        for (_, operand) in function.reg_operands(inst) {
+            let Some(reg) = operand.vreg().filter(|&reg| function.vreg(reg).ty.is_some()) else {
+                continue;
+            };
+            if operand.is_def() {
+                let earlier = self.defs[reg].replace((block, inst));
+                require(earlier.is_none(), "a typed register has a second def")?;
+            } else if reads {
+                let available = match self.defs[reg] {
+                    Some((home, def)) if home == block => def != inst,
+                    _ => self
+                        .home(reg)
+                        .map(|home| home != block && self.dominators.dominates(home, block))?,
                 };
                 require(available, "a def does not come before its use on every path")?;
             }
-        }
-        for &(reg, _) in typed.iter().filter(|(_, is_def)| *is_def) {
-            require(
-                !std::mem::replace(&mut self.defined[reg], true),
-                "a typed register has a second def",
-            )?;
         }
         Ok(())
     }

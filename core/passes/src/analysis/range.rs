@@ -210,12 +210,15 @@ impl LiveRange {
 
     /// [`Self::cover`] for many segments in layout order, in one sweep.
     pub fn cover_all(&mut self, segments: impl Iterator<Item = Segment>) {
-        let mut old = std::mem::take(&mut self.segments).into_iter().peekable();
+        let old = std::mem::take(&mut self.segments);
+        let mut rest = &old[..];
         for segment in segments {
-            self.segments.extend(std::iter::from_fn(|| old.next_if(|old| old.start < segment.end)));
+            let count = rest.iter().take_while(|old| old.start < segment.end).count();
+            self.segments.extend_from_slice(&rest[..count]);
+            rest = &rest[count..];
             self.cover(segment);
         }
-        self.segments.extend(old);
+        self.segments.extend_from_slice(rest);
     }
 
     /// Forgets the unread value that the instruction at `slot` defines.

@@ -13,7 +13,9 @@ type OperandList = SmallVec<[OperandRef; 16]>;
 impl Code<'_> {
     /// Every operand that names `reg`, defs first.
     pub fn operand_list(&self, reg: VReg) -> OperandList {
-        self.f.defs(reg).chain(self.f.uses(reg)).collect()
+        let mut list = OperandList::new();
+        self.f.defs(reg).chain(self.f.uses(reg)).for_each(|at| list.push(at));
+        list
     }
 
     /// The registers that were edited and are still in use.

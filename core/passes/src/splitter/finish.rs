@@ -267,8 +267,8 @@ fn add_simple_segments(range: &mut LiveRange, pieces: &mut [(Segment, Def)]) {
 
 /// The indexes of the entries with this key, in a list that is sorted by it.
 fn equal_indexes<T, K: Ord>(list: &[T], key: K, key_of: impl Fn(&T) -> K) -> Range<usize> {
-    list.partition_point(|entry| key_of(entry) < key)
-        ..list.partition_point(|entry| key_of(entry) <= key)
+    let start = list.partition_point(|entry| key_of(entry) < key);
+    start..start + list[start..].partition_point(|entry| key_of(entry) == key)
 }
 
 fn equal_range<T, K: Ord>(list: &[T], key: K, key_of: impl Fn(&T) -> K) -> &[T] {

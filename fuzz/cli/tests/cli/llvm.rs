@@ -6,7 +6,8 @@ use crate::sandbox::{FUNCTION, Sandbox};
 
 crate::tests!(
     ["llc-13", "llc-14", "llc-16", "llc-19", "llc-22", "FileCheck-22"];
-    every_release_accepts_its_dialect, fuzzing_finds_a_miscompile, a_table_of_releases, export,
+    every_release_accepts_its_dialect, fuzzing_finds_a_miscompile, other_combiners, one_cause_under_several_rules,
+    a_table_of_releases, export,
 );
 
 fn every_release_accepts_its_dialect(sandbox: &Sandbox) {
@@ -36,6 +37,29 @@ fn fuzzing_finds_a_miscompile(sandbox: &Sandbox) {
         ran.findings("signature").len()
     );
     sandbox.run(0, "mirdiff fuzz combiner --llc llc-22 --cases 100 --corpus again --known corpus");
+}
+
+fn other_combiners(sandbox: &Sandbox) {
+    for options in ["--llc-pass aarch64-postlegalizer-combiner", "--target x86-64"] {
+        let run = format!("mirdiff fuzz combiner --llc llc-22 {options} --cases 60 --json || true");
+        let json = sandbox.run(0, &run).json();
+        assert!(json["changed"].as_u64() >= Some(20), "{options}: {}", json["changed"]);
+        assert_eq!((&json["rejected"], &json["unsupported"]), (&0.into(), &0.into()), "{options}");
+    }
+}
+
+fn one_cause_under_several_rules(sandbox: &Sandbox) {
+    let signatures = [0, 4].map(|rule| {
+        let name = format!("fuzz/harness/tests/llvm-cases/flags-kept-by-rule-{rule}.mir");
+        let file = mirdiff_test_support::in_repository(&name);
+        let ran = sandbox.run(
+            1,
+            &format!("mirdiff check '{}' --pass combiner --llc llc-22 --json", file.display()),
+        );
+        assert_eq!(ran.findings("rule"), [format!("rule-{rule}")]);
+        ran.findings("signature")
+    });
+    assert_eq!(signatures[0], signatures[1]);
 }
 
 fn a_table_of_releases(sandbox: &Sandbox) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use mirdiff_passes::Pass;
 use rayon::prelude::*;
 
 use super::Lane;
@@ -24,8 +25,17 @@ struct Claimed {
     rules: BTreeMap<Key, Vec<String>>,
     /// What the subject said, where it failed outright and no rule is blamed.
     messages: BTreeSet<(Key, String)>,
-    /// For each subject, the ingredients of the cases that had neither.
-    recipes: BTreeMap<String, BTreeSet<BTreeSet<&'static str>>>,
+    /// The ingredients of the cases that had neither.
+    recipes: BTreeMap<Key, BTreeSet<BTreeSet<&'static str>>>,
+}
+
+impl Claimed {
+    fn has(&self, key: Key, suspect: &Suspect) -> bool {
+        match &suspect.rule {
+            Some(rule) => self.rules.get(&key).is_some_and(|rules| rules.contains(rule)),
+            None => self.messages.contains(&(key, suspect.mismatch.cause.clone())),
+        }
+    }
 }
 
 fn name(lane: &Lane) -> String {
@@ -34,6 +44,12 @@ fn name(lane: &Lane) -> String {
 
 fn key(lane: &Lane, kind: Kind) -> Key {
     (name(lane), kind)
+}
+
+/// Only reduction tells which kind of wrong code a failure will turn out to be.
+fn recipe_key(lane: &Lane, suspect: &Suspect) -> Key {
+    let kind = suspect.mismatch.kind;
+    key(lane, if kind.has_witness() { Kind::WrongValue } else { kind })
 }
 
 impl Causes {
@@ -51,19 +67,23 @@ impl Causes {
         Ok(causes)
     }
 
-    /// Rule numbers hold for one build of LLVM, so a finding from another is blamed afresh. Returns
-    /// the signature that it then has.
+    /// Returns the signature that a known finding has for this lane. That may not be the one saved:
+    /// rule numbers hold for one build of LLVM, and signatures for one release of mirdiff.
     fn learn(&self, finding: &Finding, lane: &Lane) -> Result<Option<String>> {
         let origin = lane.subject.origin();
         let is_same_build = match (&finding.origin, &origin) {
             (Origin::Llc { version: saved, .. }, Origin::Llc { version, .. }) => saved == version,
             (saved, origin) => saved == origin,
         };
-        if is_same_build
-            && subject_name(finding.pass, finding.target(), &finding.origin) == name(lane)
-        {
+        let is_own = is_same_build
+            && subject_name(finding.pass, finding.target(), &finding.origin) == name(lane);
+        let mut triage = Triage::new(&*lane.subject);
+        if is_own {
             self.note(lane, &finding.suspect);
-            return Ok(None);
+            // The signature of a combiner's wrong code depends on the output too, which isn't read back.
+            if finding.pass != Pass::Combiner || !finding.kind().has_witness() {
+                return Ok(Some(triage.finding(finding.suspect.clone()).signature));
+            }
         }
         if origin.release().and(finding.origin.release()).is_none()
             || finding.target() != lane.target
@@ -74,15 +94,18 @@ impl Causes {
             (&finding.suspect.case, Checker::new(&*lane.subject, Effort::CLOSE));
         checker.hasty = true;
         let Some(mismatch) = checker.check(case)?.into_mismatch() else { return Ok(None) };
-        let (mut triage, mut suspect) =
-            (Triage::new(&*lane.subject), Suspect::new(case.clone(), mismatch));
-        triage.blame(&mut suspect)?;
+        let mut suspect = Suspect::new(case.clone(), mismatch);
+        if is_own {
+            suspect.rule.clone_from(&finding.suspect.rule);
+        } else {
+            triage.blame(&mut suspect)?;
+        }
         self.note(lane, &suspect);
         Ok(Some(triage.finding(suspect).signature))
     }
 
     fn note(&self, lane: &Lane, reduced: &Suspect) {
-        if reduced.has_named_cause() {
+        if reduced.has_named_cause(lane.subject.pass()) {
             self.claim(lane, reduced);
         } else {
             self.remember(lane, reduced);
@@ -102,22 +125,28 @@ impl Causes {
         self.lock().rules.get(&key(lane, kind)).cloned().unwrap_or_default()
     }
 
-    /// Notes the cause of a suspect that [has one](Suspect::has_named_cause). Returns whether it is new.
+    pub fn is_claimed(&self, lane: &Lane, suspect: &Suspect) -> bool {
+        self.lock().has(key(lane, suspect.mismatch.kind), suspect)
+    }
+
+    /// Notes the suspect's cause, if it [has a name](Suspect::has_named_cause). Returns whether it may be new.
     pub fn claim(&self, lane: &Lane, suspect: &Suspect) -> bool {
         let (key, mut claimed) = (key(lane, suspect.mismatch.kind), self.lock());
-        let Some(rule) = &suspect.rule else {
-            return claimed.messages.insert((key, suspect.mismatch.cause.clone()));
-        };
-        let rules = claimed.rules.entry(key).or_default();
-        let is_new = !rules.contains(rule);
-        rules.extend(is_new.then(|| rule.clone()));
-        is_new
+        if claimed.has(key.clone(), suspect) {
+            return false;
+        }
+        if let Some(rule) = &suspect.rule {
+            claimed.rules.entry(key).or_default().push(rule.clone());
+        } else if suspect.has_named_cause(lane.subject.pass()) {
+            claimed.messages.insert((key, suspect.mismatch.cause.clone()));
+        }
+        true
     }
 
     /// Notes what a reduced case without a named cause is made of.
     pub fn remember(&self, lane: &Lane, reduced: &Suspect) {
         let needs = ingredients(lane.subject.pass(), &reduced.case.function);
-        self.lock().recipes.entry(name(lane)).or_default().insert(needs);
+        self.lock().recipes.entry(recipe_key(lane, reduced)).or_default().insert(needs);
     }
 
     /// How many of the remembered cases a suspect has all the ingredients of. The fewer, the
@@ -126,7 +155,7 @@ impl Causes {
         let has = ingredients(lane.subject.pass(), &suspect.case.function);
         self.lock()
             .recipes
-            .get(&name(lane))
+            .get(&recipe_key(lane, suspect))
             .map_or(0, |recipes| recipes.iter().filter(|needs| needs.is_subset(&has)).count())
     }
 }

@@ -5,11 +5,12 @@
 //! number of cases give the same counts and findings on any number of threads.
 
 mod causes;
+mod intake;
 mod turns;
 mod worker;
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use causes::Causes;
@@ -99,9 +100,28 @@ struct Shared<'a> {
     campaign: &'a Campaign,
     observer: &'a dyn Observer,
     start: Instant,
+    /// A run without one must repeat exactly.
+    deadline: Option<Instant>,
     turns: Turns,
     causes: Causes,
     summary: Mutex<Summary>,
+}
+
+impl Shared<'_> {
+    fn summary(&self) -> MutexGuard<'_, Summary> {
+        self.summary.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether the deadline passed at least `extra` ago.
+    fn is_past(&self, extra: Duration) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline + extra)
+    }
+
+    fn has_failed(&self) -> bool {
+        let summary = self.summary();
+        summary.error.is_some()
+            || self.campaign.fail_fast && summary.reports.iter().any(|report| !report.is_known)
+    }
 }
 
 impl Campaign {
@@ -119,10 +139,15 @@ impl Campaign {
         })?;
         let causes = pool.install(|| Causes::starting_from(&self.known, &self.lanes))?;
         let start = Instant::now();
+        let deadline = match self.budget {
+            Budget::Time(time) => start.checked_add(time),
+            Budget::Cases(_) => None,
+        };
         let shared = Shared {
             campaign: self,
             observer,
             start,
+            deadline,
             turns: Turns::default(),
             causes,
             summary: Mutex::default(),

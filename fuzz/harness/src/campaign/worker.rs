@@ -1,29 +1,24 @@
-//! One thread of a campaign.
+//! One thread of a campaign: it takes units of work, and checks their cases.
 
-use std::sync::{MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::intake::Intake;
 use super::turns::Turn;
-use super::{Budget, Lane, Report, Shared, Summary};
-use crate::checker::Stride;
-use crate::{
-    Checker, Effort, Error, Kind, Result, Suspect, Triage, Verdict, interrupt, repro_command,
-};
+use super::{Budget, Lane, Shared};
+use crate::stride::Stride;
+use crate::{Checker, Effort, Kind, Result, Suspect, Verdict};
 
-/// How long after the end of a timed run the findings in hand may still be reduced.
-const GRACE: Duration = Duration::from_secs(10);
 /// The least number of cases in a unit: enough that workers seldom meet at a lock.
 const UNIT_CASES: usize = 256;
 /// How many units share the cases of the first whole one.
-const SMALL_UNITS: u64 = 5;
+const SMALL_UNITS: u64 = 6;
+const MOST_FAILURES: u32 = 3;
 
 pub(super) struct Worker<'a> {
     shared: &'a Shared<'a>,
-    /// One for each lane.
-    checkers: Vec<Checker<'a>>,
-    deadline: Option<Instant>,
-    /// The time spent reducing suspects that were probably nothing new.
-    time_on_familiar: Duration,
+    /// For each lane, with the strides for when some rules are off and for when all are on.
+    checkers: Vec<(Checker<'a>, [Stride; 2])>,
+    intake: Intake<'a>,
     /// The time spent with rules on that are known to crash or hang.
     time_at_risk: Duration,
 }
@@ -38,51 +33,34 @@ impl<'a> Worker<'a> {
                 Effort { compared: more * Effort::FUZZ.compared, ..Effort::FUZZ },
             );
             checker.hasty = true;
-            checker
+            (checker, [UNIT_CASES; 2].map(Stride::new))
         };
-        let deadline = match shared.campaign.budget {
-            Budget::Time(time) => shared.start.checked_add(time),
-            Budget::Cases(_) => None,
-        };
+
         Self {
             shared,
             checkers: shared.campaign.lanes.iter().map(checker).collect(),
-            deadline,
-            time_on_familiar: Duration::ZERO,
+            intake: Intake::new(shared),
             time_at_risk: Duration::ZERO,
         }
-    }
-
-    fn summary(&self) -> MutexGuard<'a, Summary> {
-        self.shared.summary.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn is_past(&self, extra: Duration) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline + extra)
-    }
-
-    fn has_failed(&self) -> bool {
-        let summary = self.summary();
-        summary.error.is_some()
-            || self.shared.campaign.fail_fast
-                && summary.reports.iter().any(|report| !report.is_known)
     }
 
     pub fn work(mut self) {
         let lanes = self.shared.campaign.lanes.len();
         let mut finished_lanes = vec![false; lanes];
-        while finished_lanes.contains(&false) && !self.is_past(Duration::ZERO) && !self.has_failed()
+        while finished_lanes.contains(&false)
+            && !self.shared.is_past(Duration::ZERO)
+            && !self.shared.has_failed()
         {
             let turn = self.shared.turns.take();
             let index = (turn.unit % lanes as u64) as usize;
             let numbers = self.case_numbers(index, turn.unit / lanes as u64);
             finished_lanes[index] |= numbers.is_empty();
             if let Err(error) = self.unit(index, &numbers, turn) {
-                self.summary().error.get_or_insert(error);
+                self.shared.summary().error.get_or_insert(error);
             }
         }
-        let mut summary = self.summary();
-        self.checkers.into_iter().for_each(|checker| summary.tally += &checker.into_tally());
+        let mut summary = self.shared.summary();
+        self.checkers.into_iter().for_each(|(checker, _)| summary.tally += &checker.into_tally());
     }
 
     /// The numbers of the cases in a lane's `nth` unit.
@@ -109,7 +87,7 @@ impl<'a> Worker<'a> {
         // A rule that often crashes or hangs would eat a timed run, so it is on for only a share of the time.
         let outright = [Kind::InvalidOutput, Kind::Crash, Kind::Hang]
             .into_iter()
-            .filter(|_| self.deadline.is_some());
+            .filter(|_| self.shared.deadline.is_some());
         let risky: Vec<_> =
             outright.flat_map(|kind| self.shared.causes.rules(lane, kind)).collect();
         let (start, takes_risk) =
@@ -119,21 +97,10 @@ impl<'a> Worker<'a> {
         if takes_risk && !risky.is_empty() {
             self.time_at_risk += start.elapsed();
         }
-        let seen_after = self.shared.start.elapsed();
-        if suspects.is_empty() {
-            return checked.map(|functions| {
-                self.shared.observer.progress(functions, self.summary().reports.len())
-            });
-        }
-        let mut triage = Triage::new(&*lane.subject);
-        triage.deadline = self.deadline.map(|deadline| deadline + GRACE);
-        let mut claimed = Vec::new();
-        let sorted = self.claim_new_causes(lane, suspects, &mut triage, turn, &mut claimed);
-        let (named, unnamed): (Vec<_>, _) = claimed.into_iter().partition(Suspect::has_named_cause);
-        named.into_iter().for_each(|suspect| self.report(lane, suspect, seen_after, &mut triage));
-        self.reduce_unnamed(lane, unnamed, seen_after, &mut triage);
-        self.shared.observer.progress(checked?, self.summary().reports.len());
-        sorted
+        // What was found before an error is saved all the same.
+        let taken = self.intake.take(lane, suspects, turn);
+        self.shared.observer.progress(checked?, self.shared.summary().reports.len());
+        taken
     }
 
     /// Returns how many cases it got through.
@@ -158,17 +125,18 @@ impl<'a> Worker<'a> {
                     .unzip(),
                 None => (numbers.to_vec(), cases),
             };
-            let (mut rest, mut stride) = (&cases.iter().collect::<Vec<_>>()[..], Stride::new());
+            let (checker, strides) = &mut self.checkers[index];
+            let stride = &mut strides[usize::from(without.is_empty())];
+            let mut rest = &cases.iter().collect::<Vec<_>>()[..];
             // A timed run drops the rest of a batch that keeps failing outright, and sees to the cause.
-            let mut restarts = 0;
+            let mut failures = 0;
             while !rest.is_empty()
-                && (restarts == 0
-                    || self.deadline.is_none()
-                    || restarts < 4 && !self.is_past(Duration::ZERO))
+                && (shared.deadline.is_none()
+                    || failures < MOST_FAILURES && !shared.is_past(Duration::ZERO))
             {
-                restarts += 1;
-                let verdicts = self.checkers[index].check_some(stride.take(rest), without)?;
-                stride.adapt(verdicts.len());
+                let verdicts = stride.offer(rest, |cases| checker.check_some(cases, without))?;
+                let last = verdicts.last().and_then(Verdict::mismatch);
+                failures += u32::from(last.is_some_and(|last| !last.kind.has_witness()));
                 checked += verdicts.len() as u64;
                 for verdict in verdicts {
                     match verdict {
@@ -187,115 +155,5 @@ impl<'a> Worker<'a> {
             }
         }
         Ok(checked)
-    }
-
-    /// Blames the suspects that no claimed rule explains. Those that may be new go to `claimed`.
-    fn claim_new_causes(
-        &self,
-        lane: &Lane,
-        suspects: Vec<Suspect>,
-        triage: &mut Triage<'_>,
-        turn: Turn<'_>,
-        claimed: &mut Vec<Suspect>,
-    ) -> Result<()> {
-        let Shared { causes, campaign, .. } = self.shared;
-        let wants_one = campaign.fail_fast && campaign.known.is_empty();
-        for &kind in Kind::ALL {
-            let mut left: Vec<_> =
-                suspects.iter().filter(|suspect| suspect.mismatch.kind == kind).collect();
-            let mut rules_tried = 0;
-            while !left.is_empty()
-                && (claimed.is_empty() || !(wants_one || self.is_past(GRACE / 2)))
-            {
-                let rules = causes.rules(lane, kind);
-                if rules.len() > rules_tried {
-                    rules_tried = rules.len();
-                    let mut explained = triage.explained(&rules, kind, &left)?.into_iter();
-                    left.retain(|_| explained.next() == Some(false));
-                    continue;
-                }
-                // A timed run needn't repeat exactly, so it doesn't wait.
-                if self.deadline.is_none() {
-                    turn.wait();
-                    if causes.rules(lane, kind).len() > rules_tried {
-                        continue;
-                    }
-                }
-                let mut suspect = left.remove(0).clone();
-                // An error ends the run, but not before this suspect is saved.
-                let blamed = match triage.is_real(&suspect) {
-                    Ok(false) => continue,
-                    real => real.and_then(|_| triage.blame(&mut suspect)),
-                };
-                if !suspect.has_named_cause() || causes.claim(lane, &suspect) {
-                    claimed.push(suspect);
-                }
-                blamed?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Reduces suspects whose cause only that can tell, the least familiar first. A timed run
-    /// spends a third of its time at most on those that look like something it has seen.
-    fn reduce_unnamed(
-        &mut self,
-        lane: &Lane,
-        mut suspects: Vec<Suspect>,
-        seen_after: Duration,
-        triage: &mut Triage<'_>,
-    ) {
-        let causes = &self.shared.causes;
-        suspects.sort_by_key(|suspect| suspect.case.function.inst_count());
-        while !self.has_failed() || self.summary().reports.is_empty() {
-            let ranks = suspects.iter().map(|suspect| causes.familiarity(lane, suspect));
-            let Some((familiarity, index)) = ranks.zip(0..).min() else { break };
-            let has_time = self.deadline.is_none()
-                || 3 * self.time_on_familiar < self.shared.start.elapsed()
-                    && !self.is_past(Duration::ZERO);
-            if familiarity > 0 && !(has_time && interrupt::check().is_ok()) {
-                break;
-            }
-            let start = Instant::now();
-            self.report(lane, suspects.remove(index), seen_after, triage);
-            if familiarity > 0 {
-                self.time_on_familiar += start.elapsed();
-            } else if self.is_past(GRACE) || interrupt::check().is_err() {
-                break;
-            }
-        }
-    }
-
-    fn report(&self, lane: &Lane, suspect: Suspect, seen_after: Duration, triage: &mut Triage<'_>) {
-        let Shared { campaign, causes, observer, .. } = self.shared;
-        let (finding, saved) = triage.save_and_reduce(suspect, &campaign.corpus);
-        if !finding.suspect.has_named_cause() {
-            causes.remember(lane, &finding.suspect);
-        }
-        let mut summary = self.summary();
-        let saved = saved.map(|path| (path.clone(), repro_command(&*lane.subject, &path))).map_err(
-            |error: Error| {
-                let message = error.to_string();
-                summary.error.get_or_insert(error);
-                message
-            },
-        );
-        let is_known = causes.is_known(&finding.signature);
-        let report = Report { finding, saved, seen_after, is_known };
-        let same = summary
-            .reports
-            .iter_mut()
-            .find(|other| other.finding.signature == report.finding.signature);
-
-        match same {
-            Some(same) if report.finding.instructions() < same.finding.instructions() => {
-                *same = Report { seen_after: same.seen_after, ..report };
-            }
-            Some(_) => {}
-            None => {
-                observer.finding(&report);
-                summary.reports.push(report);
-            }
-        }
     }
 }

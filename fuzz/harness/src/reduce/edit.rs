@@ -4,6 +4,8 @@ use cranelift_entity::EntityRef;
 use mirdiff_generator::Case;
 use mirdiff_mir::{AccessFlags, Function, Inst, InstFlags, Int, Operand, Properties, Traits};
 use mirdiff_passes::Options;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
 
 use super::{cleanup, control, generic, loads, machine, wasm, x86};
 
@@ -78,6 +80,18 @@ pub(super) fn list(case: &Case) -> Vec<Edit> {
     edits.extend(function.other_entries.iter().cloned().map(Edit::DropEntry));
     edits.push(Edit::DropProperty(Properties::LEGALIZED));
     edits.extend(case.options.simplifications().into_iter().map(Edit::Options));
+    edits
+}
+
+/// The edits that take `stride` instructions at once, and about one in `stride` of the others.
+pub(super) fn sample(case: &Case, stride: usize) -> Vec<Edit> {
+    // The kinds of edit take turns in the list, and a fixed step could miss one altogether.
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(case.function.inst_count() as u64);
+    let mut edits = list(case);
+    edits.retain(|edit| match edit {
+        Edit::Remove(insts) => insts.len() >= stride,
+        _ => (rng.next_u32() as usize).is_multiple_of(stride),
+    });
     edits
 }
 

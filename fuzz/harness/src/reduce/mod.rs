@@ -50,7 +50,19 @@ impl Goal {
 pub(crate) fn reduce(suspect: &mut Suspect, goal: &Goal, checker: &mut Checker<'_>) -> Result<()> {
     let must_run = !goal.kind.has_witness() && inputs::runs_to_an_end(&suspect.case);
     let mut reducer = Reducer { goal, checker, must_run };
-    while !goal.is_out_of_time() && reducer.round(suspect)? {}
+    // Every edit costs as much as the function is large, so a large one gets a sample of them first.
+    const SAMPLED_INSTRUCTIONS: usize = 32;
+    let mut stride = usize::MAX;
+    while !goal.is_out_of_time() {
+        let size = suspect.case.function.inst_count();
+        stride = stride.min(size / SAMPLED_INSTRUCTIONS).max(1);
+        if !reducer.round(suspect, stride)? && stride == 1 {
+            break;
+        }
+        if 4 * suspect.case.function.inst_count() > 3 * size {
+            stride /= 2;
+        }
+    }
     // Only now, because edits name instructions by index.
     let compacted = Case { function: suspect.case.function.compacted(), ..suspect.case.clone() };
     if let Some((_, compacted)) = reducer.test(vec![compacted])?.pop() {
@@ -94,11 +106,11 @@ struct Reducer<'a, 'b> {
 }
 
 impl Reducer<'_, '_> {
-    /// Tries every edit once. Returns whether any worked.
-    fn round(&mut self, suspect: &mut Suspect) -> Result<bool> {
+    /// Tries about one edit in `stride`. Returns whether any worked.
+    fn round(&mut self, suspect: &mut Suspect, stride: usize) -> Result<bool> {
         // As much as `llc` reads in the time that it takes to start.
         const BATCH_INSTRUCTIONS: usize = 4000;
-        let mut edits = edit::list(&suspect.case).into_iter().peekable();
+        let mut edits = edit::sample(&suspect.case, stride).into_iter().peekable();
         let mut progressed = false;
         while edits.peek().is_some() && !self.goal.is_out_of_time() {
             let cost = Cost::of(&suspect.case);

@@ -1,15 +1,16 @@
 //! Names the cause of a finding, so that one bug makes one file.
 
 mod hazard;
+mod shared;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use mirdiff_mir::{Function, Opcode, Target, Traits};
 use mirdiff_passes::Pass;
 
-use crate::Suspect;
-use crate::changed::live_insts;
+use crate::live::LiveInsts;
 use crate::subject::{Origin, Subject};
+use crate::{Kind, Suspect};
 
 /// The part of a signature that names the subject. Findings under one such name can share a cause.
 pub(crate) fn subject_name(pass: Pass, target: Target, origin: &Origin) -> String {
@@ -29,22 +30,30 @@ pub(crate) fn subject_name(pass: Pass, target: Target, origin: &Origin) -> Strin
 pub(crate) fn signature(subject: &dyn Subject, suspect: &Suspect) -> String {
     const MOST_BYTES: usize = 120;
     let Suspect { case, mismatch, rule } = suspect;
+    let (before, kind, origin) = (&case.function, mismatch.kind, subject.origin());
+    // One misplaced value can show in any way.
+    let class = if kind.has_witness() { "wrong code" } else { kind.name() };
     let cause = match (rule, &mismatch.after) {
-        (Some(rule), _) => rule.clone(),
-        (None, _) if mismatch.kind.has_witness() && subject.pass() != Pass::Combiner => {
-            hazard::present(&case.function).first().map_or("arithmetic", |rarest| rarest).into()
+        (Some(_), _) if origin.release().is_some() && shared::needs_assertion(before) => {
+            format!("{class} through an assertion")
         }
-        (None, Some(after)) if mismatch.kind.has_witness() => {
-            rewritten_opcodes(&case.function, after)
+        (Some(rule), Some(after)) if origin.release().is_some() && kind == Kind::NewPoison => {
+            let heir = shared::heir_of_flags(before, after).map(family);
+            format!("{kind} {}", heir.map_or(rule.clone(), |heir| format!("flags kept on {heir}")))
         }
-        (None, _) => mismatch.cause.clone(),
+        (Some(rule), _) => format!("{kind} {rule}"),
+        (None, _) if suspect.has_named_cause(subject.pass()) => {
+            format!("{kind} {}", mismatch.cause)
+        }
+        (None, Some(after)) if subject.pass() == Pass::Combiner => {
+            format!("{kind} {}", rewritten_opcodes(before, after))
+        }
+        (None, _) => {
+            format!("{class} {}", hazard::present(before).first().unwrap_or(&"arithmetic"))
+        }
     };
-    let text = format!(
-        "{} {} {cause}",
-        subject_name(subject.pass(), case.function.target(), &subject.origin()),
-        mismatch.kind
-    )
-    .to_ascii_lowercase();
+    let name = subject_name(subject.pass(), before.target(), &origin);
+    let text = format!("{name} {cause}").to_ascii_lowercase();
     let words: Vec<_> =
         text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let mut signature = words.join("-");
@@ -65,15 +74,17 @@ pub(crate) fn ingredients(pass: Pass, function: &Function) -> BTreeSet<&'static 
 /// The operation of each live instruction, whatever its width or form.
 fn families(function: &Function) -> impl Iterator<Item = &'static str> {
     use Opcode::*;
-    let opcodes = live_insts(function).into_iter().map(|inst| function.opcode(inst));
+    let opcodes = LiveInsts::new(function).map(|inst| function.opcode(inst));
     let is_scaffolding = |opcode: &Opcode| {
         matches!(opcode, Constant | FConstant | BuildVector | GlobalValue)
             || opcode.is(Traits::RETURN)
     };
-    opcodes.filter(move |opcode| !is_scaffolding(opcode)).map(|opcode| {
-        let name = opcode.name().trim_start_matches("G_");
-        name.split(|c: char| c.is_ascii_digit() || c.is_ascii_lowercase()).next().unwrap_or(name)
-    })
+    opcodes.filter(move |opcode| !is_scaffolding(opcode)).map(family)
+}
+
+fn family(opcode: Opcode) -> &'static str {
+    let name = opcode.name().trim_start_matches("G_");
+    name.split(|c: char| c.is_ascii_digit() || c.is_ascii_lowercase()).next().unwrap_or(name)
 }
 
 /// The operations that the pass removed; failing that, those that it added.

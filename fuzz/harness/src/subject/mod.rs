@@ -75,11 +75,7 @@ pub trait Subject: Sync {
         cases: &[&Case],
         checker: &mut Checker<'_>,
     ) -> Result<Vec<bool>> {
-        let verdicts = checker.check_all(cases, rules)?;
-        Ok(verdicts
-            .iter()
-            .map(|verdict| verdict.mismatch().is_none_or(|mismatch| mismatch.kind != kind))
-            .collect())
+        Ok(checker.all_fail(cases, kind, rules)?.into_iter().map(|fails| !fails).collect())
     }
 }
 

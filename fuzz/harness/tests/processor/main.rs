@@ -3,23 +3,33 @@
 //! `MIRDIFF_X86_CASES` sets the number of functions. From 20,000 on, they must also cover every
 //! opcode that can run natively.
 
+#[path = "../shared/confirm.rs"]
+mod confirm;
 mod driver;
+mod trial;
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use driver::{RECORD_BYTES, REGISTERS, VARIABLES};
+use confirm::Departures;
+use driver::RECORD_BYTES;
 use mirdiff_generator::{Dialect, InputChooser, Profile};
-use mirdiff_interp::{Halt, Input, Label, Machine, Program, Value};
+use mirdiff_harness::Finding;
+use mirdiff_harness::subject::LlcSetup;
+use mirdiff_interp::{Input, Machine, Program};
 use mirdiff_mir::target::x86::{self, Op};
 use mirdiff_mir::{Function, Opcode, Target, Traits, text, verify};
 use mirdiff_passes::{Pass, Run, Settings};
 use mirdiff_test_support::{RELEASES, run, test};
+use trial::Trial;
 
 const BATCH: usize = 2000;
 const RUNS: usize = 6;
 
 fn main() -> ExitCode {
+    if let Some(code) = confirm::if_asked(run_finding) {
+        return code;
+    }
     let cases = std::env::var("MIRDIFF_X86_CASES").map_or(600, |cases| cases.parse().unwrap());
     let is_x86 = cfg!(all(target_arch = "x86_64", target_os = "linux"));
     let native = test("processor_agrees", &["llc-22", "clang-22"], move || processor_agrees(cases));
@@ -68,41 +78,6 @@ fn llc_accepts(release: u32, cases: usize) {
     }
 }
 
-/// A record as the function gets it, and as it should leave it.
-struct Trial {
-    function: usize,
-    input: Input,
-    before: Vec<u8>,
-    after: Vec<Value>,
-}
-
-fn put(record: &mut [Value], at: usize, value: Value, bytes: usize) {
-    for (index, byte) in record[at..at + bytes].iter_mut().enumerate() {
-        let part = |word: u128| word >> (8 * index) & 0xff;
-        *byte = Value { bits: part(value.bits), undef: part(value.unknown()), poison: 0 };
-    }
-}
-
-fn put_register(record: &mut [Value], label: Label, value: Value) {
-    let Label::Reg(reg) = label else { unreachable!("x86-64 passes values in registers") };
-    let regs = &Target::X86_64.registers().regs;
-    let root = regs[reg].root;
-    let (_, at) = REGISTERS.into_iter().find(|&(name, _)| name == regs[root].name).unwrap();
-    put(record, at, value, regs[reg].bits as usize / 8);
-}
-
-/// A record with the machine's variables, in which all else is undefined.
-fn variables(machine: &Machine, program: &Program) -> Vec<Value> {
-    let mut record = vec![Value { bits: 0xa5, undef: 0xff, poison: 0 }; RECORD_BYTES];
-    for (name, at, bytes) in VARIABLES {
-        let chunks = machine.variable(program, name).unwrap_or_default();
-        for (offset, chunk) in (0..bytes).step_by(16).zip(chunks) {
-            put(&mut record, at + offset, chunk, 16);
-        }
-    }
-    record
-}
-
 fn interpret(index: usize, function: &Function, covered: &mut BTreeSet<Opcode>) -> Vec<Trial> {
     verify(function).unwrap();
     let (program, mut machine) = (Program::original(function).unwrap(), Machine::default());
@@ -110,29 +85,28 @@ fn interpret(index: usize, function: &Function, covered: &mut BTreeSet<Opcode>) 
     let trial = |_| {
         let mut input = Input::default();
         chooser.next(program.params(), &mut input);
-        machine.run(&program, &input, 0);
-        let mut before = variables(&machine, &program);
-        put(&mut before, 0, Value::new(index as u128), 8);
-        for (param, &argument) in program.params().iter().zip(&input.args) {
-            put_register(&mut before, param.label, Value::new(argument));
-        }
-
-        let outcome = machine.run(&program, &input, 100_000).clone();
-        assert_eq!(outcome.halt, Halt::Returned, "{input:x?}\n{function}");
-        let mut after = variables(&machine, &program);
-        outcome.results().iter().for_each(|&(label, value)| put_register(&mut after, label, value));
+        let trial = Trial::new(index, &program, &mut machine, input);
         let reached = function.blocks().iter().filter(|&&block| machine.reached(block));
         covered.extend(
             reached.flat_map(|&block| function.insts(block)).map(|inst| function.opcode(inst)),
         );
-        Trial {
-            function: index,
-            input,
-            before: before.iter().map(|byte| byte.bits as u8).collect(),
-            after,
-        }
+        trial.unwrap_or_else(|| panic!("it does not return:\n{function}"))
     };
     (0..RUNS).map(trial).collect()
+}
+
+fn run_finding(finding: &Finding, _: &LlcSetup, after: &Function) -> confirm::Result<Departures> {
+    let case = &finding.suspect.case;
+    let (program, mut machine) = (Program::original(&case.function)?, Machine::default());
+    let input = case.first_input.as_ref().ok_or("the finding has no inputs")?;
+    let trial = Trial::new(0, &program, &mut machine, input.bind(Target::X86_64, program.params()));
+    let trial = trial.filter(|_| machine.outcome().events.is_empty());
+    let trial = trial.ok_or("the function calls, has asm with effects, or does not return")?;
+    Ok([&case.function, after].map(|function| {
+        let mut function = function.clone();
+        function.detach_from_ir();
+        trial.departure(&driver::run(&[function], &trial.before))
+    }))
 }
 
 fn processor_agrees(cases: usize) {
@@ -150,15 +124,9 @@ fn processor_agrees(cases: usize) {
         );
         assert_eq!(records.len(), trials.len() * RECORD_BYTES);
         for (trial, record) in trials.iter().zip(records.chunks(RECORD_BYTES)) {
-            let differs =
-                |(expected, &actual): (&Value, &u8)| expected.wrong_bits(actual.into()) != 0;
-            if let Some(at) = trial.after.iter().zip(record).position(differs) {
-                let (function, Trial { input, after, .. }) = (&functions[trial.function], trial);
-                let message = format!(
-                    "byte {at} of the record is {:#x}, not {}, for {input:x?}\n{function}",
-                    record[at], after[at]
-                );
-                mismatches.push((function.inst_count(), message));
+            if let Some(departure) = trial.departure(record) {
+                let function = &functions[trial.function];
+                mismatches.push((function.inst_count(), format!("{departure}\n{function}")));
             }
         }
     }

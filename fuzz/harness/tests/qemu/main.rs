@@ -1,11 +1,13 @@
 //! The interpreter of generic code against an AArch64 processor, as qemu plays it.
 //!
 //! `MIRDIFF_QEMU_CASES` sets the least number of functions to compare, and `MIRDIFF_QEMU_ONLY` lists
-//! the numbers of some to take instead. With `MIRDIFF_CONFIRM`, this is `scripts/confirm`.
+//! the numbers of some to take instead.
 
 mod causes;
+#[path = "../shared/confirm.rs"]
 mod confirm;
 mod driver;
+mod finding;
 mod script;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,12 +29,8 @@ const ROUND: u64 = 500;
 const INPUTS: usize = 8;
 
 fn main() -> ExitCode {
-    if let Some(path) = env::var_os("MIRDIFF_CONFIRM") {
-        let verdict = confirm::confirm(path.as_ref());
-        verdict
-            .as_ref()
-            .map_or_else(|why| println!("not confirmed: {why}"), |()| println!("confirmed"));
-        return ExitCode::from(u8::from(verdict.is_err()));
+    if let Some(code) = confirm::if_asked(finding::run) {
+        return code;
     }
     run([
         test("processor_agrees", &PROGRAMS, processor_agrees),

@@ -206,6 +206,7 @@ fn vectors() -> Vec<Family> {
         op("MOVQI2PQIrm", Op::Move, from!("gr64" to "vr128"), ":=m"),
         op("MOVPQI2QImr", Op::Move, from!("vr128" to "gr64"), ":wr"),
         op("MOVL#rm", Op::MergeLow, HALF, ":=tm"),
+        op("MOVSDrr", Op::MergeLow, VECTOR, ":=tr"),
         op("MOVH#rm", Op::Halves, HALF, ":=tm0"),
         op("MOVLHPSrr", Op::Halves, VECTOR, ":=tr0"),
         op("MOVHLPSrr", Op::HighToLow, VECTOR, ":=tr"),

@@ -4,6 +4,8 @@
 //! and holds for one build. Many rules can be *necessary* for a failure, since some only prepare
 //! the ground for others. The one to blame turns a right function into a wrong one on its own.
 
+use std::collections::BTreeSet;
+
 use mirdiff_generator::Case;
 use mirdiff_mir::InstFlags;
 
@@ -23,13 +25,40 @@ pub(super) fn switch_off(passes: &str, release: u32, rules: &[String]) -> Option
     (!numbers.is_empty()).then(|| format!("-{owner}-disable-rule={}", numbers.join(",")))
 }
 
-/// All rules but those in `kept`.
-fn all_but(kept: std::ops::Range<u32>) -> Vec<String> {
-    let span = |first, last| {
-        if first == last { format!("{PREFIX}{first}") } else { format!("{PREFIX}{first}-{last}") }
-    };
-    let below = kept.start.checked_sub(1).map(|last| span(0, last));
-    below.into_iter().chain([span(kept.end, RULE_LIMIT)]).collect()
+/// All rules but those in `kept`, which is in order.
+fn all_but(kept: impl IntoIterator<Item = u32>) -> Vec<String> {
+    let mut first = 0;
+    let gaps = kept.into_iter().chain([RULE_LIMIT]).filter_map(|end| {
+        let first = std::mem::replace(&mut first, end + 1);
+        match end.checked_sub(first)? {
+            0 => None,
+            1 => Some(format!("{PREFIX}{first}")),
+            _ => Some(format!("{PREFIX}{first}-{}", end - 1)),
+        }
+    });
+    gaps.collect()
+}
+
+/// For each case, whether it is right without `rules`, or wrong with them alone. Two rules can make
+/// the same rewrite, and then neither is necessary.
+pub(super) fn explains(
+    rules: &[String],
+    kind: Kind,
+    cases: &[&Case],
+    checker: &mut Checker<'_>,
+) -> Result<Vec<bool>> {
+    let mut fail_without = checker.all_fail(cases, kind, rules)?;
+    let left: Vec<_> = cases
+        .iter()
+        .zip(&fail_without)
+        .filter(|(_, fails)| **fails)
+        .map(|(&case, _)| case)
+        .collect();
+    let numbers: BTreeSet<_> =
+        rules.iter().filter_map(|rule| rule.strip_prefix(PREFIX)?.parse().ok()).collect();
+    let mut fail_alone = checker.all_fail(&left, kind, &all_but(numbers))?.into_iter();
+    fail_without.iter_mut().for_each(|fails| *fails = !*fails || fail_alone.next() == Some(true));
+    Ok(fail_without)
 }
 
 pub(super) fn blame(llc: &Llc, suspect: &mut Suspect, checker: &mut Checker<'_>) -> Result<()> {
@@ -40,16 +69,22 @@ pub(super) fn blame(llc: &Llc, suspect: &mut Suspect, checker: &mut Checker<'_>)
     {
         return Ok(());
     }
-    let Some((rule, nearer)) = isolate(llc, &suspect.case, kind, checker)? else { return Ok(()) };
-    let rule = [format!("{PREFIX}{rule}")];
-    // A finding has to fail under all rules, as users run them.
-    for case in [nearer, suspect.case.clone()] {
-        if let Some(mismatch) = checker.fails(&case, kind, &[])?
-            && llc.explains(&rule, kind, &[&case], checker)?[0]
-        {
-            *suspect = Suspect::new(case, mismatch);
-            suspect.rule = rule.into_iter().next();
-            break;
+    // A later rule can turn one rule's poison into a wrong value, so any wrong code counts at
+    // first. That may lead to another bug in the same function, which then explains nothing.
+    let any_wrong_code = |seen: Kind| seen == kind || seen.has_witness() && kind.has_witness();
+    let searches: [&dyn Fn(Kind) -> bool; 2] = [&any_wrong_code, &|seen| seen == kind];
+    for counts in searches {
+        let Some((rule, nearer)) = isolate(llc, &suspect.case, counts, checker)? else { continue };
+        let rule = [format!("{PREFIX}{rule}")];
+        // A finding has to fail under all rules, as users run them.
+        for case in [nearer, suspect.case.clone()] {
+            if let Some(mismatch) = checker.fails(&case, kind, &[])?
+                && explains(&rule, kind, &[&case], checker)?[0]
+            {
+                *suspect =
+                    Suspect { rule: rule.into_iter().next(), ..Suspect::new(case, mismatch) };
+                return Ok(());
+            }
         }
     }
     Ok(())
@@ -59,25 +94,25 @@ pub(super) fn blame(llc: &Llc, suspect: &mut Suspect, checker: &mut Checker<'_>)
 fn isolate(
     llc: &Llc,
     case: &Case,
-    kind: Kind,
+    counts: &dyn Fn(Kind) -> bool,
     checker: &mut Checker<'_>,
 ) -> Result<Option<(u32, Case)>> {
     const ROUNDS: usize = 4;
+    let fails_below = |end, case: &Case, checker: &mut Checker<'_>| -> Result<bool> {
+        let verdict = checker.check_some(&[case], &all_but(0..end))?.remove(0);
+        Ok(verdict.mismatch().is_some_and(|mismatch| counts(mismatch.kind)))
+    };
     let (mut case, mut found) = (case.clone(), None);
     for _ in 0..ROUNDS {
         // The rules below `right` leave the function right, and those below `wrong` don't.
         let (mut right, mut wrong) =
             (0, found.as_ref().map_or(RULE_LIMIT / 2, |&(rule, _)| rule + 1));
-        if found.is_some() && checker.fails(&case, kind, &all_but(0..wrong))?.is_none() {
+        if found.is_some() && !fails_below(wrong, &case, checker)? {
             break;
         }
         while right + 1 < wrong {
             let middle = right.midpoint(wrong);
-            if checker.fails(&case, kind, &all_but(0..middle))?.is_some() {
-                wrong = middle
-            } else {
-                right = middle
-            }
+            if fails_below(middle, &case, checker)? { wrong = middle } else { right = middle }
         }
         // Apply the harmless rules, then the last one alone. If that is harmless too, it only
         // prepared the ground, and the search goes on from its result.

@@ -1,7 +1,7 @@
 //! Reads what `llc` printed when it failed.
 
-use crate::Kind;
 use crate::subject::Output;
+use crate::{Kind, Mismatch};
 
 /// The name of the function that `llc` was working on.
 pub(super) fn culprit(stderr: &str) -> Option<&str> {
@@ -46,9 +46,9 @@ pub(super) fn diagnose(stderr: &str) -> Output {
         .take(3)
         .collect();
     let said = after(stderr, "Assertion `").or(after(stderr, "UNREACHABLE executed at")).or(fatal);
-    let cause =
-        said.map(String::from).or(frames.first().map(|frame| format!("a crash in {frame}")));
-    Output::failed(Kind::Crash, cause.unwrap_or("a crash".into()), frames.join(" < "))
+    let place = frames.first().map(|frame| format!(" in {frame}")).unwrap_or_default();
+    let cause = said.map_or_else(|| format!("{}{place}", Mismatch::SILENT_CRASH), String::from);
+    Output::failed(Kind::Crash, cause, frames.join(" < "))
 }
 
 /// The function in a line such as `3  libLLVM.so 0x00007f12 llvm::Foo::bar(int) + 56`, or as

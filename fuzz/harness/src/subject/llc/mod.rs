@@ -2,35 +2,27 @@
 
 mod blame;
 mod failure;
+mod invocation;
 mod options;
+mod setup;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
 
 use mirdiff_generator::{Case, Dialect};
 use mirdiff_mir::{Function, Properties, Target, text, verify};
 use mirdiff_passes::Pass;
 
+use invocation::{Invocation, Pace};
 pub(crate) use options::verify_option;
+pub use setup::LlcSetup;
 
 use super::batch::{self, Filter};
-use super::process::{self, Ending, Finished};
+use super::process::Ending;
 use super::{Limits, Mode, Origin, Output, Subject};
-use crate::checker::Stride;
-use crate::{Checker, Error, Result, Suspect};
+use crate::stride::Stride;
+use crate::{Checker, Error, Kind, Result, Suspect};
 
 const OLDEST: u32 = 13;
-
-/// What a user says about the `llc` to test.
-#[derive(Clone, Debug, Default)]
-pub struct LlcSetup {
-    pub program: String,
-    /// The list for `-run-pass`, if not the usual one.
-    pub passes: Option<String>,
-    pub args: Vec<String>,
-    pub limits: Limits,
-}
 
 #[derive(Clone)]
 pub struct Llc {
@@ -42,83 +34,7 @@ pub struct Llc {
     passes: String,
     args: Vec<String>,
     limits: Limits,
-    /// The least time that a small input has taken, in microseconds: a measure of this build on
-    /// this machine when nothing else runs.
-    pace: Arc<AtomicU64>,
-}
-
-impl LlcSetup {
-    /// The full version, such as `22.1.3`.
-    pub fn version(&self) -> Result<String> {
-        let finished = process::run(&[&self.program, "--version"], "", self.limits, None)?;
-        let mut words = finished
-            .stdout
-            .split_once("LLVM version")
-            .into_iter()
-            .flat_map(|(_, rest)| rest.split_whitespace());
-        words.next().map(String::from).ok_or_else(|| {
-            let reason = match finished.ending {
-                Ending::Exited(status) if status.code() == Some(127) => {
-                    "there is no such program; `scripts/setup` installs LLVM"
-                }
-                _ => finished
-                    .stderr
-                    .lines()
-                    .next()
-                    .unwrap_or("`--version` does not name an LLVM version"),
-            };
-            Error::Setup(format!("cannot run `{}`: {reason}", self.program))
-        })
-    }
-
-    /// The installed `llc` of a release, under its versioned name or its plain one.
-    pub fn find(release: u32, limits: Limits) -> Option<Self> {
-        let setups = [format!("llc-{release}"), "llc".into()].map(|program| Self {
-            program,
-            limits,
-            ..Self::default()
-        });
-        setups.into_iter().find(|setup| {
-            setup.version().is_ok_and(|version| version.starts_with(&format!("{release}.")))
-        })
-    }
-
-    /// The programs named `llc-N` that run, for every release that mirdiff can test.
-    pub fn installed() -> Vec<String> {
-        let setups = (OLDEST..Dialect::LATEST.release + 10)
-            .map(|release| Self { program: format!("llc-{release}"), ..Self::default() });
-        let plain = Self { program: "llc".into(), ..Self::default() };
-        let mut versions = std::collections::BTreeSet::new();
-        let working = setups
-            .chain([plain])
-            .filter(|setup| setup.version().is_ok_and(|version| versions.insert(version)));
-        working.map(|setup| setup.program).collect()
-    }
-
-    /// Adds the passes and options that a finding names. It is data, so each must be on our list.
-    pub fn adopt(&mut self, passes: &str, args: &[String]) -> Result<()> {
-        let refuse = |what: &str, flag| {
-            Error::Setup(format!(
-                "the file names `{what}`, which mirdiff does not take from a file; to run it, give it with {flag}"
-            ))
-        };
-        if self.passes.is_none() && !passes.is_empty() {
-            let listed = options::is_listed_pass(passes);
-            self.passes = Some(
-                listed.then(|| passes.to_owned()).ok_or_else(|| refuse(passes, "--llc-pass"))?,
-            );
-        }
-        for arg in args {
-            if !options::sets(&self.args, arg) {
-                self.args.push(
-                    options::is_listed(arg)
-                        .then(|| arg.clone())
-                        .ok_or_else(|| refuse(arg, "--llc-arg"))?,
-                );
-            }
-        }
-        Ok(())
-    }
+    pace: Arc<Pace>,
 }
 
 impl Llc {
@@ -154,7 +70,7 @@ impl Llc {
             options::usual_args(target, release).filter(|arg| !options::sets(&setup.args, arg)),
         );
         let (program, dialect) = (setup.program.clone(), Dialect { release });
-        let (limits, pace) = (setup.limits, Arc::new(u64::MAX.into()));
+        let (limits, pace) = (setup.limits, Arc::default());
         let llc = Self { program, version, dialect, pass, target, passes, args, limits, pace };
         llc.probe()?;
         Ok(llc)
@@ -232,43 +148,6 @@ fn legal_case(case: &Case, output: Output) -> Option<Case> {
     (!gave_up && verify(&function).is_ok()).then(|| Case { function: *function, ..case.clone() })
 }
 
-struct Invocation<'a> {
-    llc: &'a Llc,
-    mode: Mode<'a>,
-}
-
-impl Filter for Invocation<'_> {
-    fn run(&self, input: &str) -> Result<Finished> {
-        let Llc { program, passes, args, limits, pace, .. } = self.llc;
-        let mut argv = vec![program.clone(), format!("-run-pass={passes}")];
-        argv.extend(["-simplify-mir", "-x=mir", "-o=-"].map(String::from));
-        argv.extend(verify_option(passes).map(String::from));
-        argv.extend_from_slice(args);
-        argv.extend(blame::switch_off(passes, self.llc.dialect.release, self.mode.without));
-        // Starting takes about as long as 50 kB of MIR.
-        let (work, start) = (1 + input.len() as u64 / 50_000, Instant::now());
-        let usual = Duration::from_micros(pace.load(Ordering::Relaxed).saturating_mul(work));
-        let finished = process::run(
-            &argv,
-            input,
-            *limits,
-            self.mode.hasty.then(|| 4 * usual + Duration::from_millis(20)),
-        )?;
-        if work == 1 && matches!(finished.ending, Ending::Exited(status) if status.success()) {
-            pace.fetch_min(start.elapsed().as_micros() as u64, Ordering::Relaxed);
-        }
-        Ok(finished)
-    }
-
-    fn diagnose(&self, finished: &Finished) -> Output {
-        failure::diagnose(&finished.stderr)
-    }
-
-    fn culprit<'a>(&self, finished: &'a Finished) -> Option<&'a str> {
-        failure::culprit(&finished.stderr)
-    }
-}
-
 impl Subject for Llc {
     fn pass(&self) -> Pass {
         self.pass
@@ -307,21 +186,14 @@ impl Subject for Llc {
         }
         let mut legalizer = Self { passes: "legalizer".into(), ..self.clone() };
         legalizer.args.push("-global-isel-abort=0".into());
-        let (mut prepared, mut stride) = (Vec::new(), Stride::new());
-        while prepared.len() < cases.len() {
-            let rest: Vec<_> = stride.take(&cases[prepared.len()..]).iter().collect();
-            let outputs =
-                legalizer.transform(&rest, Mode { without: &[], hasty: true }, &mut [])?;
-            stride.adapt(outputs.len());
-            prepared.extend(
-                rest.into_iter().zip(outputs).map(|(case, output)| legal_case(case, output)),
-            );
-        }
-        Ok(Some(prepared))
+        let outputs = Stride::offer_all(&cases.iter().collect::<Vec<_>>(), |cases| {
+            legalizer.transform(cases, Mode { without: &[], hasty: true }, &mut [])
+        })?;
+        Ok(Some(cases.iter().zip(outputs).map(|(case, output)| legal_case(case, output)).collect()))
     }
 
     fn batch_size(&self) -> usize {
-        1024
+        2048
     }
 
     fn transform(&self, cases: &[&Case], mode: Mode<'_>, _: &mut [u64]) -> Result<Vec<Output>> {
@@ -344,5 +216,15 @@ impl Subject for Llc {
 
     fn blame(&self, suspect: &mut Suspect, checker: &mut Checker<'_>) -> Result<()> {
         blame::blame(self, suspect, checker)
+    }
+
+    fn explains(
+        &self,
+        rules: &[String],
+        kind: Kind,
+        cases: &[&Case],
+        checker: &mut Checker<'_>,
+    ) -> Result<Vec<bool>> {
+        blame::explains(rules, kind, cases, checker)
     }
 }

@@ -78,6 +78,7 @@ pub(super) fn variants(passes: &str) -> &'static [(&'static str, &'static str)] 
             ("", "-terminal-rule=true"),
             ("", "-join-splitedges=true -terminal-rule=false"),
         ],
+        "aarch64-prelegalizer-combiner" => &[("", "-mattr=+dotprod")],
         "aarch64-postlegalizer-combiner" => &[("", "-force-legal-indexing=true -mattr=+fullfp16")],
         "greedy" => &[
             (",virtregrewriter", ""),

@@ -7,29 +7,36 @@
 //!
 //! `MIRDIFF_ENGINE_CASES` sets the number of functions.
 
+#[path = "../shared/confirm.rs"]
+mod confirm;
 mod engine;
 mod recording;
+mod toolchain;
 
 use std::collections::HashSet;
-use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
+use confirm::Departures;
 use engine::Engine;
 use mirdiff_generator::{InputChooser, Profile};
+use mirdiff_harness::Finding;
+use mirdiff_harness::subject::LlcSetup;
 use mirdiff_interp::{Input, Machine, Program};
 use mirdiff_mir::target::wasm::{self, Op, ValType};
-use mirdiff_mir::{Function, Opcode, Position, Target, Traits, text};
+use mirdiff_mir::{Function, Opcode, Position, Target, Traits};
 use mirdiff_passes::{Options, Pass, Run, Settings};
 use mirdiff_test_support::{run, test};
 use recording::{FUEL, Recording};
+use toolchain::{LINKER, LLC, Toolchain};
 
-const LLC: &str = "llc-22";
-const LINKER: &str = "wasm-ld-22";
 const BATCH: u64 = 1000;
 /// With fewer functions, some opcode may be missed by chance.
 const CASES_FOR_EVERY_OPCODE: u64 = 10_000;
 
 fn main() -> ExitCode {
+    if let Some(code) = confirm::if_asked(run_finding) {
+        return code;
+    }
     let cases = std::env::var("MIRDIFF_ENGINE_CASES").map_or(1000, |cases| cases.parse().unwrap());
     run([test("wasmi agrees with the interpreter", &[LLC, LINKER], move || compare(cases))])
 }
@@ -39,9 +46,9 @@ fn compare(cases: u64) {
     let (mut covered, mut compared) = (HashSet::new(), 0);
     for first in (0..cases).step_by(BATCH as usize) {
         let functions: Vec<_> = (first..cases.min(first + BATCH)).map(generate).collect();
-        let (module, by_llvm) = compile(folder.path(), &functions);
-        let mut engine = Engine::new(&module);
-        for (function, by_llvm) in functions.iter().zip(by_llvm) {
+        let toolchain = Toolchain::new(folder.path(), &functions);
+        let mut engine = Engine::new(&toolchain.without_stackifier());
+        for (function, by_llvm) in functions.iter().zip(toolchain.stackified()) {
             compared += u64::from(compare_one(&mut engine, function, by_llvm, &mut covered));
         }
     }
@@ -52,10 +59,14 @@ fn compare(cases: u64) {
     assert!(missed.is_empty() || cases < CASES_FOR_EVERY_OPCODE, "never run: {missed:?}");
 }
 
-/// A generated function, less what no engine can run, and with a `NOP` before each call.
 fn generate(index: u64) -> Function {
     let mut function = Profile::new(Pass::Stackifier, Target::Wasm32).case(7, index).function;
     function.name = format!("f{index}");
+    runnable(function)
+}
+
+/// The function less what no engine can run, and with a `NOP` before each call.
+fn runnable(mut function: Function) -> Function {
     for inst in function.all_insts().collect::<Vec<_>>() {
         let (opcode, here) = (function.opcode(inst), Position::Before(inst));
         if opcode.is(Traits::CALL) {
@@ -73,42 +84,37 @@ fn generate(index: u64) -> Function {
     function
 }
 
-/// A module of the functions as they are, and each function as LLVM stackifies it.
-fn compile(folder: &Path, functions: &[Function]) -> (Vec<u8>, Vec<Function>) {
-    let run = |program, arguments: &str| {
-        let mut command = Command::new(program);
-        let output =
-            command.args(arguments.split_whitespace()).current_dir(folder).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    };
-    // The buffers need definitions, and an indirect call needs the table, which LLVM declares only
-    // if the IR takes some function's address.
-    let define = |line: &str| match line.contains(" x i8]") {
-        true => format!("{} zeroinitializer\n", line.replace("external ", "")),
-        false if line.contains("target triple") => {
-            format!("{line}\n  @address = global ptr @{}\n", functions[0].name)
-        }
-        false => format!("{line}\n"),
-    };
-    let source: String = text::print(functions).lines().map(define).collect();
-    std::fs::write(folder.join("a.mir"), source).unwrap();
-
-    let features = "-mattr=+simd128,+multivalue,+wide-arithmetic -target-abi=experimental-mv";
-    run(LLC, "-verify-machineinstrs -run-pass=wasm-fix-irreducible-control-flow a.mir -o b.mir");
-    run(LLC, &format!("{features} -O0 -start-after=wasm-reg-stackify -filetype=obj b.mir -o b.o"));
-    // Two pages and room to grow to eight, as the interpreter has it.
-    let memory = "--export=__stack_pointer --initial-memory=131072 --max-memory=524288";
-    run(
-        LINKER,
-        &format!(
-            "--no-entry --export-all --allow-undefined --no-check-features {memory} b.o -o b.wasm"
-        ),
-    );
-    run(LLC, "-run-pass=wasm-reg-stackify,wasm-explicit-locals a.mir -o stackified.mir");
-
-    let stackified = std::fs::read_to_string(folder.join("stackified.mir")).unwrap();
-    let stackified = text::parse(&stackified, None).unwrap().functions.into_iter();
-    (std::fs::read(folder.join("b.wasm")).unwrap(), stackified.map(Result::unwrap).collect())
+fn run_finding(finding: &Finding, setup: &LlcSetup, _: &Function) -> confirm::Result<Departures> {
+    let case = &finding.suspect.case;
+    let mut function = case.function.clone();
+    function.detach_from_ir();
+    // The engine expects calls in their first order, which a pass need not keep.
+    let opcodes: Vec<_> = function.all_insts().map(|inst| function.opcode(inst)).collect();
+    if opcodes.contains(&Opcode::InlineAsm)
+        || opcodes.iter().filter(|opcode| opcode.is(Traits::CALL)).count() > 1
+    {
+        return Err("the function has inline asm, or several calls".into());
+    }
+    let recorded = runnable(function.clone());
+    let program = Program::original(&recorded)?;
+    let input = case
+        .first_input
+        .as_ref()
+        .ok_or("the finding has no inputs")?
+        .bind(Target::Wasm32, program.params());
+    let folder = tempfile::tempdir()?;
+    let toolchain = Toolchain::new(folder.path(), std::slice::from_ref(&function));
+    // MIR text loses the operand stack, so the pass runs again on the way to the module.
+    let modules = [toolchain.without_stackifier(), toolchain.with_stackifier(&setup.program)];
+    Ok(modules.map(|module| {
+        let recording = Recording::new(&mut Machine::default(), &recorded, &program, &input);
+        let replayed = Engine::new(&module).replay(
+            &function.name,
+            &input.args,
+            recording.expect("a witness is conclusive"),
+        );
+        replayed.err().map(|error| error.to_string())
+    }))
 }
 
 /// Returns whether any run was conclusive.
