@@ -114,11 +114,7 @@ impl SubjectArgs {
         }
         if setups.is_empty() {
             let subject = BuiltIn::new(pass).with_fault(fault.as_deref().unwrap_or("none"))?;
-            return Ok(vec![Box::new(
-                self.disable_rule
-                    .iter()
-                    .try_fold(subject, |subject, rule| subject.without_rule(rule))?,
-            )]);
+            return Ok(vec![Box::new(subject.without_rules(&self.disable_rule)?)]);
         }
         let llc = |mut setup: LlcSetup| -> Result<Box<dyn Subject>> {
             if let Some(Origin::Llc { passes, args, .. }) = saved {

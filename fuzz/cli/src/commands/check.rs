@@ -62,14 +62,12 @@ impl Check {
             }
             let subject =
                 &*subjects.iter().find(|(known, _)| *known == target).expect("just added").1;
-            for mut suspect in check_cases(&file, &cases, subject, &mut record.tally)? {
+            for suspect in check_cases(&file, &cases, subject, &mut record.tally)? {
                 let mut triage = Triage::new(subject);
                 let finding = if self.no_reduce {
                     triage.finding(suspect)
                 } else {
-                    triage.blame(&mut suspect)?;
-                    triage.reduce(&mut suspect)?;
-                    triage.finding(suspect)
+                    triage.investigate(suspect)?
                 };
                 self.format.say(format_args!("{}: {finding}", path.display()));
                 let saved = self

@@ -31,11 +31,8 @@ pub struct Opt {
 impl Opt {
     pub fn run(self) -> Result<Status> {
         let file = SourceFile::read(&self.file)?;
-        let subject = BuiltIn::new(self.pass).with_fault(&self.fault)?;
-        let subject = self
-            .disable_rule
-            .iter()
-            .try_fold(subject, |subject, rule| subject.without_rule(rule))?;
+        let subject =
+            BuiltIn::new(self.pass).with_fault(&self.fault)?.without_rules(&self.disable_rule)?;
         let saved = file.header().find(|&(_, key, _)| key == "options");
         let saved = saved
             .map(|(line, _, words)| words.parse().map_err(|message| file.error(line, message)))

@@ -12,6 +12,7 @@ mod generic;
 mod inputs;
 mod loads;
 mod machine;
+mod retype;
 mod wasm;
 mod x86;
 

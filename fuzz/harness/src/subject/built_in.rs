@@ -37,14 +37,15 @@ impl BuiltIn {
         Ok(self)
     }
 
-    pub fn without_rule(mut self, name: &str) -> Result<Self> {
-        let unknown = || {
-            Error::Setup(format!(
-                "the {} has no rule `{name}`; see `mirdiff list rules`",
-                self.pass
-            ))
-        };
-        self.settings.disabled.push(self.pass.find_rule(name).ok_or_else(unknown)?);
+    pub fn without_rules(mut self, names: &[String]) -> Result<Self> {
+        let pass = self.pass;
+        for name in names {
+            let unknown = || {
+                Error::Setup(format!("the {pass} has no rule `{name}`; see `mirdiff list rules`"))
+            };
+            self.settings.disabled.push(pass.find_rule(name).ok_or_else(unknown)?);
+        }
+
         Ok(self)
     }
 
