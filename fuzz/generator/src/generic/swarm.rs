@@ -80,10 +80,12 @@ impl Swarm {
                 source.weighted(&[(10, 32), (7, 64), (3, 8), (3, 16), (1, 1), (1, 128), (3, 0)]);
             Ty::scalar(if bits == 0 { source.range(2, 128) } else { bits })
         });
+        let scalars = scalars.collect();
+        let lanes = source.weighted(&[(12, 2), (12, 4), (4, 3), (2, 8), (1, 0)]);
         Self {
             opcodes,
-            scalars: scalars.collect(),
-            lanes: source.weighted(&[(6, 2), (6, 4), (2, 3), (1, 8)]),
+            scalars,
+            lanes: if lanes == 0 { source.range(5, 7) } else { lanes },
             vector_share,
             float_bits: source.weighted(&[(4, 32), (3, 64), (1, 16)]),
             flag_odds: source.pick(&[0, 0, 8, 3]),
