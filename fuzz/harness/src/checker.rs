@@ -44,8 +44,8 @@ impl<'a> Checker<'a> {
     pub fn check_some(&mut self, cases: &[&Case], without: &[String]) -> Result<Vec<Verdict>> {
         interrupt::check()?;
         let cases = &cases[..cases.len().min(self.subject.batch_size())];
-        let outputs =
-            self.subject.transform(cases, Mode { without, hasty: self.hasty }, &mut self.fired)?;
+        let mode = Mode { without, hasty: self.hasty, wanted: self.oracle.wanted };
+        let outputs = self.subject.transform(cases, mode, &mut self.fired)?;
         Ok(cases.iter().zip(outputs).map(|(case, output)| self.judge(case, output)).collect())
     }
 

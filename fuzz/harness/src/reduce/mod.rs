@@ -184,13 +184,14 @@ impl Reducer<'_, '_> {
             fit.sort_by_cached_key(|&(_, case)| Cost::of(case));
         }
         let (numbers, cases): (Vec<_>, Vec<_>) = fit.into_iter().unzip();
-        // Finding a hang in a batch would cost several time limits.
-        let stride = if *kind == Kind::Hang { 1 } else { cases.len() };
+
         let mut done = 0;
         while done < cases.len()
             && (kind.has_witness() || passing.is_empty())
             && (done == 0 || !self.goal.is_out_of_time())
         {
+            // A hang costs two time limits in a batch, and one alone. So batches grow while none comes.
+            let stride = if *kind == Kind::Hang { done + 1 } else { cases.len() };
             let verdicts =
                 self.checker.check_some(&cases[done..cases.len().min(done + stride)], &[])?;
             let indexes = done..done + verdicts.len();

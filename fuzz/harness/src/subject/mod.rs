@@ -86,6 +86,8 @@ pub struct Mode<'a> {
     pub without: &'a [String],
     /// Call it a hang far sooner than the time limit says. The caller confirms any that matters.
     pub hasty: bool,
+    /// The caller looks for this kind of failure alone. Of one without a witness, the first will do.
+    pub wanted: Option<Kind>,
 }
 
 /// What a subject made of one function.

@@ -133,9 +133,13 @@ pub(super) fn run(
                 (Ok(ending), _) => break Ok(ending),
                 (Err(_), _) if Instant::now() > deadline => break Ok(Ending::TimedOut),
                 (Err(_), _) => {
-                    // The same signal as the system's, on which LLVM says where it was.
-                    if sooner.take_if(|limit| processor_time(pid) > Some(*limit)).is_some() {
+                    // The same signal as the system's, on which LLVM says where it was. Up to 19 it then
+                    // carries on, so the signal comes again.
+                    if let Some(used) =
+                        sooner.and_then(|limit| processor_time(pid).filter(|&used| used > limit))
+                    {
                         let _ = kill_process(pid, Signal::XCPU);
+                        sooner = Some(used + POLL);
                     }
                 }
             }
@@ -168,4 +172,18 @@ fn read_tail(mut pipe: impl Read) -> Vec<u8> {
         bytes.drain(..bytes.len() - PIECE);
     }
     bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_that_survives_one_signal_is_stopped() {
+        let script =
+            "trap 'trap - XCPU' XCPU; i=0; while [ $i -lt 9000000 ]; do i=$((i + 1)); done";
+        let limits = Limits { time: Duration::from_secs(600), ..Limits::default() };
+        let finished = run(&["sh", "-c", script], "", limits, Some(Duration::ZERO)).unwrap();
+        assert!(matches!(finished.ending, Ending::TimedOut));
+    }
 }

@@ -137,7 +137,7 @@ fn advance(
     checker: &mut Checker<'_>,
 ) -> Result<Option<Case>> {
     let Some(Output::Function(mut function)) =
-        llc.transform(&[case], Mode { without, hasty: true }, &mut [])?.pop()
+        llc.transform(&[case], Mode { without, hasty: true, wanted: None }, &mut [])?.pop()
     else {
         return Ok(None);
     };

@@ -106,18 +106,20 @@ impl Llc {
 
     /// Our verifier asks more of liveness than LLVM's does, such as an `undef` flag on every read of
     /// an undefined value. An output that only ours faults for that is judged by what it computes.
-    fn excuse_liveness(&self, case: &Case, output: &mut Function) -> Result<()> {
+    /// Returns false if both fault it.
+    fn excuse_liveness(&self, case: &Case, output: &mut Function) -> Result<bool> {
         if verify(output).is_ok() {
-            return Ok(());
+            return Ok(true);
         }
         let mut verifying = self.clone();
         verifying.args.push("-verify-machineinstrs".into());
         let finished = Invocation { llc: &verifying, mode: Mode::default() }
             .run(&text::print([&case.function]))?;
-        if !failure::faults_liveness(&finished.stderr) {
+        let is_excused = !failure::faults_liveness(&finished.stderr);
+        if is_excused {
             output.properties.remove(Properties::TRACKS_LIVENESS);
         }
-        Ok(())
+        Ok(is_excused)
     }
 
     /// Drops flags that a pass left on an opcode for which this release gives them no meaning.
@@ -187,7 +189,7 @@ impl Subject for Llc {
         let mut legalizer = Self { passes: "legalizer".into(), ..self.clone() };
         legalizer.args.push("-global-isel-abort=0".into());
         let outputs = Stride::offer_all(&cases.iter().collect::<Vec<_>>(), |cases| {
-            legalizer.transform(cases, Mode { without: &[], hasty: true }, &mut [])
+            legalizer.transform(cases, Mode { hasty: true, ..Mode::default() }, &mut [])
         })?;
         Ok(Some(cases.iter().zip(outputs).map(|(case, output)| legal_case(case, output)).collect()))
     }
@@ -198,8 +200,10 @@ impl Subject for Llc {
 
     fn transform(&self, cases: &[&Case], mode: Mode<'_>, _: &mut [u64]) -> Result<Vec<Output>> {
         let mut outputs = batch::transform(&Invocation { llc: self, mode }, cases)?;
-        for (case, output) in cases.iter().zip(&mut outputs) {
-            let Output::Function(function) = output else { continue };
+        let asks_again = verify_option(&self.passes).is_none()
+            && !matches!(mode.wanted, Some(Kind::Crash | Kind::Hang));
+        for index in 0..outputs.len() {
+            let Output::Function(function) = &mut outputs[index] else { continue };
             if self.dialect < Dialect::LATEST {
                 self.in_dialect(function);
             }
@@ -207,8 +211,13 @@ impl Subject for Llc {
             if self.passes.ends_with("wasm-explicit-locals") {
                 mirdiff_mir::target::wasm::stackify_all(function);
             }
-            if verify_option(&self.passes).is_none() {
-                self.excuse_liveness(case, function)?;
+            // Each second opinion costs a process.
+            if asks_again
+                && !self.excuse_liveness(cases[index], function)?
+                && mode.wanted == Some(Kind::InvalidOutput)
+            {
+                outputs.truncate(index + 1);
+                break;
             }
         }
         Ok(outputs)
