@@ -16,6 +16,8 @@ pub(super) struct DebugValues {
     mentions: FxHashMap<(Inst, usize), SmallVec<[OperandRef; 2]>>,
     /// For each debug instruction, the next in its block that assigns the same variable.
     next_assignments: SecondaryMap<Inst, Option<Inst>>,
+    /// For each debug instruction that the pass made, the one that it repeats.
+    sources: FxHashMap<Inst, Inst>,
 }
 
 impl DebugValues {
@@ -75,6 +77,7 @@ impl DebugValues {
                 let sinks = self.holds_at(function, above, old.inst, frontier);
                 if sinks {
                     mention.inst = function.duplicate(old.inst, Position::After(def));
+                    self.sources.insert(mention.inst, old.inst);
                 }
                 point(function, old, Reg::None);
                 followed = true;
@@ -87,7 +90,7 @@ impl DebugValues {
 
     /// Describes the variables that hold the value of `def` again after `copy`, which repeats it.
     pub fn describe_copy(
-        &self,
+        &mut self,
         function: &mut Function,
         above: &Above,
         def: OperandRef,
@@ -95,15 +98,30 @@ impl DebugValues {
         frontier: u32,
     ) -> bool {
         let mut described = false;
-        for mention in self.mentions(def) {
+        for mention in self.mentions(def).to_vec() {
             let is_in_block = function.block_of(mention.inst) == function.block_of(copy);
             if is_in_block && self.holds_at(function, above, mention.inst, frontier) {
                 let inst = function.duplicate(mention.inst, Position::After(copy));
-                point(function, OperandRef { inst, ..*mention }, reg.into());
+                self.sources.insert(inst, mention.inst);
+                point(function, OperandRef { inst, ..mention }, reg.into());
                 described = true;
             }
         }
         described
+    }
+
+    /// Whether each new debug instruction repeats what was the last word on its variable in its block.
+    pub fn are_in_order(&self, function: &Function) -> bool {
+        let original =
+            |inst| std::iter::successors(Some(inst), |at| self.sources.get(at).copied()).last();
+        function.blocks().iter().all(|&block| {
+            let mut last = FxHashMap::default();
+            function.insts(block).all(|inst| {
+                let previous =
+                    variable(function, inst).and_then(|name| last.insert(name, original(inst)));
+                !self.sources.contains_key(&inst) || previous == Some(original(inst))
+            })
+        })
     }
 
     pub fn rename(&self, function: &mut Function, def: OperandRef, reg: VReg) {

@@ -23,6 +23,8 @@ mod walk;
 use mirdiff_mir::target::wasm::{self, Op};
 use mirdiff_mir::{Function, RegFlags, Target, Traits};
 
+use debug::DebugValues;
+
 use crate::{Definition, PassError, Run, faults, rules};
 
 pub(crate) const DEFINITION: Definition =
@@ -98,16 +100,19 @@ fn run(function: &mut Function, run: &mut Run<'_>) -> Result<(), PassError> {
     let is_debug = |&inst: &_| function.opcode(inst).is(Traits::DEBUG);
     let debug_insts: Vec<_> = function.all_insts().filter(is_debug).collect();
     if debug_insts.is_empty() {
-        walk::stackify(function, run, false);
+        walk::stackify(function, run, &mut DebugValues::default());
         return Ok(());
     }
 
     let mut plain = function.clone();
     debug_insts.into_iter().for_each(|inst| plain.remove(inst));
-    walk::stackify(&mut plain, &mut run.clone(), false);
-    walk::stackify(function, run, true);
+    walk::stackify(&mut plain, &mut run.clone(), &mut DebugValues::default());
+    let mut debug = DebugValues::new(function);
+    walk::stackify(function, run, &mut debug);
     if !function.has_same_code(&plain) {
         return Err(PassError::BrokenPromise("debug values change the code"));
+    } else if !debug.are_in_order(function) {
+        return Err(PassError::BrokenPromise("a debug value overrides a later one"));
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ pub(super) struct Stackifier<'a, 'r> {
     pub run: &'a mut Run<'r>,
     pub values: Values,
     pub above: Above,
-    pub debug: DebugValues,
+    pub debug: &'a mut DebugValues,
     /// The physical registers that something in the function writes.
     pub modified: SmallVec<[PhysReg; 4]>,
     /// The first instruction of the tree so far. The next def goes directly above it.
@@ -29,7 +29,7 @@ pub(super) struct Stackifier<'a, 'r> {
     pub pending: SecondaryMap<VReg, u32>,
 }
 
-pub(super) fn stackify(function: &mut Function, run: &mut Run<'_>, has_debug_values: bool) {
+pub(super) fn stackify(function: &mut Function, run: &mut Run<'_>, debug: &mut DebugValues) {
     let Some(top) = function.all_insts().next() else { return };
     let mut modified = SmallVec::new();
     for (_, operand) in function.all_insts().flat_map(|inst| function.reg_operands(inst)) {
@@ -38,7 +38,7 @@ pub(super) fn stackify(function: &mut Function, run: &mut Run<'_>, has_debug_val
     let mut stackifier = Stackifier {
         values: Values::new(function, run),
         above: Above::new(function, run),
-        debug: if has_debug_values { DebugValues::new(function) } else { DebugValues::default() },
+        debug,
         modified,
         top,
         frontier: 0,
