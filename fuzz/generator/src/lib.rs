@@ -15,9 +15,12 @@ mod wasm;
 mod world;
 mod x86;
 
+use std::sync::Arc;
+
 use arbitrary::Unstructured;
 pub use dialect::Dialect;
 pub use inputs::InputChooser;
+use mirdiff_interp::Program;
 use mirdiff_mir::{Function, Target};
 use mirdiff_passes::{Options, Pass};
 pub use named_input::NamedInput;
@@ -48,6 +51,17 @@ impl Case {
     /// A function as it is, with default options.
     pub fn new(function: Function) -> Self {
         Self { function, options: Options::default(), input_seed: 0, first_input: None }
+    }
+
+    /// Does nothing if the target has no such byte order, or the function no meaning in it.
+    pub fn turn_big_endian(&mut self) {
+        if self.function.target() == Target::AArch64 {
+            let little = self.function.context.clone();
+            Arc::make_mut(&mut self.function.context).big_endian = true;
+            if Program::original(&self.function).is_err() {
+                self.function.context = little;
+            }
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use causes::Causes;
-use mirdiff_generator::Profile;
+use mirdiff_generator::{Case, Profile};
 use mirdiff_mir::Target;
 use turns::Turns;
 use worker::Worker;
@@ -30,6 +30,14 @@ pub struct Lane {
 impl Lane {
     pub fn profile(&self) -> Profile {
         Profile { pass: self.subject.pass(), target: self.target, dialect: self.subject.dialect() }
+    }
+
+    fn case(&self, seed: u64, number: u64) -> Case {
+        let mut case = self.profile().case(seed, number);
+        if self.subject.takes_big_endian() && case.input_seed.is_multiple_of(8) {
+            case.turn_big_endian();
+        }
+        case
     }
 }
 

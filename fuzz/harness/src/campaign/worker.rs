@@ -112,10 +112,10 @@ impl<'a> Worker<'a> {
         suspects: &mut Vec<Suspect>,
     ) -> Result<u64> {
         let (shared, lane) = (self.shared, &self.shared.campaign.lanes[index]);
-        let (profile, mut checked) = (lane.profile(), 0);
+        let mut checked = 0;
         for numbers in numbers.chunks(lane.subject.batch_size()) {
             let cases: Vec<_> =
-                numbers.iter().map(|&number| profile.case(shared.campaign.seed, number)).collect();
+                numbers.iter().map(|&number| lane.case(shared.campaign.seed, number)).collect();
             let (numbers, cases): (Vec<_>, Vec<_>) = match lane.subject.prepare(&cases)? {
                 Some(prepared) => numbers
                     .iter()

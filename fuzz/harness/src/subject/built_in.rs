@@ -117,6 +117,10 @@ impl Subject for BuiltIn {
         self.pass
     }
 
+    fn takes_big_endian(&self) -> bool {
+        true
+    }
+
     fn origin(&self) -> Origin {
         Origin::BuiltIn {
             fault: self.settings.fault.map(|fault| self.pass.faults()[fault.index()].name.into()),

@@ -52,6 +52,11 @@ pub trait Subject: Sync {
         Dialect::LATEST
     }
 
+    /// Whether a campaign may give it big-endian code. GlobalISel refuses that before any combiner runs.
+    fn takes_big_endian(&self) -> bool {
+        false
+    }
+
     fn rules(&self) -> &'static [&'static str] {
         &[]
     }
