@@ -325,7 +325,11 @@ impl Builder<'_> {
             Opcode::Unmerge => {
                 let ty = self.int_ty();
                 if ty.is_vector() {
-                    count = if ty.lanes() >= 4 && self.source.one_in(2) { 2 } else { ty.lanes() };
+                    count = if ty.lanes().is_multiple_of(2) && self.source.one_in(2) {
+                        2
+                    } else {
+                        ty.lanes()
+                    };
                     (whole, piece) = (ty, ty.with_lanes(ty.lanes() / count));
                 }
                 let (input, results): (_, SmallVec<[_; 8]>) =
