@@ -2,6 +2,7 @@
 //! interpreter against a machine does this instead, if `MIRDIFF_CONFIRM` names a file.
 
 use std::error::Error;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -42,7 +43,9 @@ fn confirm(path: &Path, machine: Machine) -> Result<()> {
         return Err("the pass gives no function that can be run".into());
     };
     after.detach_from_ir();
-    let departures = machine(&finding, &setup, &after)?;
+    // The machines are those of tests, which panic when a tool fails.
+    let departures = catch_unwind(AssertUnwindSafe(|| machine(&finding, &setup, &after)))
+        .map_err(|_| "the function could not be compiled or run")??;
     for (side, departure) in ["before", "after"].into_iter().zip(&departures) {
         println!("{side}: {}", departure.as_deref().unwrap_or("as the interpreter expects"));
     }
