@@ -56,7 +56,7 @@ impl Reduce {
             None => output::print(finding.to_text()),
         }
         output::note(format_args!(
-            "reduced a {} from {size} instructions to {}",
+            "reduced the {} from {size} instructions to {}",
             finding.kind(),
             finding.instructions()
         ));

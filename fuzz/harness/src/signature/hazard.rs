@@ -5,6 +5,21 @@
 use mirdiff_mir::target::x86::{EFLAGS, Op};
 use mirdiff_mir::{Function, Inst, Opcode, RegOperand, Traits};
 
+use crate::Kind;
+
+/// The hazards that are ways to be undefined.
+const UNDEFINED: [&str; 4] = ["undef copy", "undefined part", "undefined value", "undef input"];
+
+/// The hazard that names a failure of this kind.
+pub(super) fn rarest(reduced: &Function, kind: Kind) -> &'static str {
+    let hazards = present(reduced);
+    // However a value came to be undefined, the fault that it causes in a live range is the same.
+    if !kind.has_witness() && hazards.iter().any(|hazard| UNDEFINED.contains(hazard)) {
+        return "undefined value";
+    }
+    hazards.first().unwrap_or(&"arithmetic")
+}
+
 /// Rarest first.
 pub(super) fn present(function: &Function) -> Vec<&'static str> {
     let has = |wanted: &dyn Fn(Inst) -> bool| function.all_insts().any(wanted);
@@ -42,11 +57,11 @@ pub(super) fn present(function: &Function) -> Vec<&'static str> {
             has(&|inst| function.ties(inst).any(|(def, _)| is_partial(inst, def))),
             "tied partial def",
         ),
-        (has_copy(|to, from| (to.reg, to.sub) == (from.reg, from.sub)), "identity copy"),
         (
             has(&|inst| (0..function.operands(inst).len()).any(|index| is_partial(inst, index))),
             "partial def",
         ),
+        (has_copy(|to, from| (to.reg, to.sub) == (from.reg, from.sub)), "identity copy"),
         (has(&|inst| copy(function, inst).is_some_and(narrows)), "narrowing copy"),
         (has_results && has_defs, "several results and defs"),
         (has_results, "several results"),
@@ -59,10 +74,13 @@ pub(super) fn present(function: &Function) -> Vec<&'static str> {
     hazards.into_iter().filter(|&(is_there, _)| is_there).map(|(_, name)| name).collect()
 }
 
-/// The destination and the source of a copy.
+/// The destination and the source of a copy, or of a move that LLVM takes for one.
 fn copy(function: &Function, inst: Inst) -> Option<(RegOperand, RegOperand)> {
-    match function.operands(inst) {
-        [to, from, ..] if function.opcode(inst) == Opcode::Copy => to.as_reg().zip(from.as_reg()),
+    match (function.opcode(inst), function.operands(inst)) {
+        (Opcode::Copy, [to, from, ..]) => to.as_reg().zip(from.as_reg()),
+        (Opcode::X86(opcode), [to, from]) if opcode.info().op == Op::Move => {
+            to.as_reg().zip(from.as_reg())
+        }
         _ => None,
     }
 }

@@ -5,7 +5,7 @@ mod shared;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mirdiff_mir::{Function, Opcode, Target, Traits};
+use mirdiff_mir::{Function, Opcode, Properties, Target, Traits, verify};
 use mirdiff_passes::Pass;
 
 use crate::live::LiveInsts;
@@ -42,6 +42,14 @@ pub(crate) fn signature(subject: &dyn Subject, suspect: &Suspect) -> String {
             format!("{kind} {}", heir.map_or(rule.clone(), |heir| format!("flags kept on {heir}")))
         }
         (Some(rule), _) => format!("{kind} {rule}"),
+        // One wrong live range can break any of the verifier's rules for them.
+        (None, Some(after))
+            if kind == Kind::InvalidOutput
+                && subject.pass() != Pass::Combiner
+                && is_valid_but_for_liveness(after) =>
+        {
+            format!("wrong liveness {}", hazard::rarest(before, kind))
+        }
         (None, _) if suspect.has_named_cause(subject.pass()) => {
             format!("{kind} {}", mismatch.cause)
         }
@@ -49,7 +57,7 @@ pub(crate) fn signature(subject: &dyn Subject, suspect: &Suspect) -> String {
             format!("{kind} {}", rewritten_opcodes(before, after))
         }
         (None, _) => {
-            format!("{class} {}", hazard::present(before).first().unwrap_or(&"arithmetic"))
+            format!("{class} {}", hazard::rarest(before, kind))
         }
     };
     let name = subject_name(subject.pass(), before.target(), &origin);
@@ -59,6 +67,12 @@ pub(crate) fn signature(subject: &dyn Subject, suspect: &Suspect) -> String {
     let mut signature = words.join("-");
     signature.truncate(MOST_BYTES);
     signature
+}
+
+fn is_valid_but_for_liveness(output: &Function) -> bool {
+    let mut output = output.clone();
+    output.properties.remove(Properties::TRACKS_LIVENESS);
+    verify(&output).is_ok()
 }
 
 /// What a function has that a bug might need. If a reduced case has nothing that some unreduced
