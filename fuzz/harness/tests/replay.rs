@@ -41,9 +41,10 @@ fn tests_of(path: &Path) -> Vec<Trial> {
         }
     })];
 
-    let mut wrong_on = releases(&finding, "wrong-on");
-    wrong_on.extend(finding.origin.release().filter(|release| !wrong_on.contains(release)));
-    let right_on = releases(&finding, "right-on").into_iter().map(|release| (release, false));
+    let (mut wrong_on, right_on) = (releases(&finding, "wrong-on"), releases(&finding, "right-on"));
+    let is_unlisted = |release: &u32| !wrong_on.contains(release) && !right_on.contains(release);
+    wrong_on.extend(finding.origin.release().filter(is_unlisted));
+    let right_on = right_on.into_iter().map(|release| (release, false));
     for (release, should_fail) in
         wrong_on.into_iter().map(|release| (release, true)).chain(right_on)
     {

@@ -3,7 +3,7 @@
 //! Its results are hashes of its inputs, and so is the edge that an `INLINEASM_BR` takes. One with
 //! side effects is also an event, like a call.
 
-use mirdiff_mir::{AsmKind, Inst, Operand, RegOperand, StackKind};
+use mirdiff_mir::{AsmKind, Inst, Operand, RegFlags, RegOperand, StackKind};
 
 use super::{Dest, Op};
 use crate::decode::{Decoded, Decoder};
@@ -95,8 +95,9 @@ impl Decoder<'_> {
         } else if !(is_reserved && kind == AsmKind::Clobber) && place.slot != Slot::ZERO {
             let bits = if kind == AsmKind::Clobber { 0 } else { place.bits.into() };
             asm.results.push((self.dest(inst, index, 128), bits));
-            // It may be written before the inputs are read.
-            if kind == AsmKind::EarlyClobberDef
+            // It may be written before the inputs are read. LLVM goes by the flag, not by the group's kind.
+            if kind != AsmKind::Clobber
+                && reg.flags.contains(RegFlags::EARLY_CLOBBER)
                 && self.function.ties(inst).all(|(def, _)| def != index)
             {
                 self.forget(place.slot, place.mask(), true);

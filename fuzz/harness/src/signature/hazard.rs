@@ -29,8 +29,11 @@ pub(super) fn present(function: &Function) -> Vec<&'static str> {
         function.operands(inst)[index].as_reg().is_some_and(|reg| reg.is_def() && reg.sub.is_some())
     };
     let is_implicit_def = |inst| function.opcode(inst) == Opcode::ImplicitDef;
-    let reads_undef =
-        |inst| function.reg_operands(inst).any(|(_, reg)| reg.is_undef() && !reg.is_def());
+    // A return has its operands whether a bug needs them or not.
+    let reads_undef = |inst| {
+        !function.opcode(inst).is(Traits::RETURN)
+            && function.reg_operands(inst).any(|(_, reg)| reg.is_undef() && !reg.is_def())
+    };
     let has_copy = |wanted: fn(RegOperand, RegOperand) -> bool| {
         has(&|inst| copy(function, inst).is_some_and(|(to, from)| wanted(to, from)))
     };
