@@ -1,11 +1,14 @@
 //! Copies, constants and undefined values: what the coalescer works on.
 
 use mirdiff_mir::target::x86::{Op, Opcode as X86Opcode, SUB_32BIT};
-use mirdiff_mir::{LaneMask, Opcode, Operand, OperandKind, RegClass, RegOperand, Traits, VReg};
+use mirdiff_mir::{
+    LaneMask, Opcode, Operand, OperandKind, Reg, RegClass, RegFlags, RegOperand, Traits, VReg,
+};
 
 use smallvec::SmallVec;
 
 use super::Builder;
+use super::memory::address_operands;
 use super::variables::{Value, Variable, def, read_back};
 use crate::numbers;
 use crate::source::Choose;
@@ -110,9 +113,22 @@ impl Builder<'_> {
         let class = self.any_class();
         if !self.is_vector(class) && self.source.one_in(5) {
             return self.overwritten_load(self.registers.widest_class(class));
+        } else if !self.is_vector(class) && self.source.one_in(8) {
+            return self.overwritten_input();
         }
         let (opcode, to) = (self.constant_opcode(class), self.output(class));
         self.define_constant(opcode, to);
+    }
+
+    /// A near miss of a constant: an address from a register, which is then written to.
+    fn overwritten_input(&mut self) {
+        let class = self.catalogue.general_class(64);
+        let (base, to) = (self.constant(class), def(self.fresh(class)));
+        let address = address_operands(base.into(), 1, Reg::None, Operand::Imm(8));
+        self.emit(self.catalogue.lea, &[&[Operand::Reg(to)], &address[..]].concat());
+        self.computed(to, 64, false);
+        let opcode = self.constant_opcode(class);
+        self.define_constant(opcode, RegOperand { flags: RegFlags::DEF, ..base.operand });
     }
 
     /// A new variable of `class` that could be rematerialized. It is always solid.
