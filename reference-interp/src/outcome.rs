@@ -31,7 +31,7 @@ named_enum! {
         NotInvariant = "an invariant load of memory that changes",
         Overlap = "a memcpy between overlapping ranges",
         Assertion = "a false assertion",
-Field = "a bit field that is empty or outside its value",
+        Field = "a bit field that is empty or outside its value",
         Unreachable = "running off the end of a block",
     }
 }

@@ -8,7 +8,6 @@ mod corpus;
 mod error;
 pub mod export;
 mod finding;
-
 pub mod interrupt;
 pub mod libfuzzer;
 mod live;

@@ -200,7 +200,6 @@ fn uncommon(lane: &Lane, w: Width, [a, b, c]: [u128; 3]) -> Answer {
         RotR => w.funnel(a, a, w.0 - modulo(b)),
         FShl => w.funnel(a, b, modulo(c)),
         FShr => w.funnel(a, b, w.0 - modulo(c)),
-
         Sbfx => sign_extend(a >> b, c as u32) as u128,
         Ubfx => a >> b & mask(c as u32),
         Bswap => a.swap_bytes() >> (128 - w.0),

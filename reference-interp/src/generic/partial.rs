@@ -40,7 +40,6 @@ impl Machine {
         let may_be_poison = lane.flags.intersects(InstFlags::POISON)
             || match lane.opcode {
                 Shl | LShr | AShr | SShlSat | UShlSat => b.bits | b.undef >= width.into(),
-
                 CtlzZeroUndef | CttzZeroUndef => may_be(a, 0),
                 _ => false,
             };

@@ -98,8 +98,7 @@ fn interpret(index: usize, function: &Function, covered: &mut BTreeSet<Opcode>) 
 fn run_finding(finding: &Finding, _: &LlcSetup, after: &Function) -> confirm::Result<Departures> {
     let case = &finding.suspect.case;
     let (program, mut machine) = (Program::original(&case.function)?, Machine::default());
-    let input = case.first_input.as_ref().ok_or("the finding has no inputs")?;
-    let trial = Trial::new(0, &program, &mut machine, input.bind(Target::X86_64, program.params()));
+    let trial = Trial::new(0, &program, &mut machine, confirm::witness(finding, &program)?);
     let trial = trial.filter(|_| machine.outcome().events.is_empty());
     let trial = trial.ok_or("the function calls, has asm with effects, or does not return")?;
     Ok([&case.function, after].map(|function| {

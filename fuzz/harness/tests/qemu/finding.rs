@@ -5,7 +5,7 @@ use mirdiff_harness::Finding;
 use mirdiff_harness::subject::LlcSetup;
 use mirdiff_mir::{Function, Target};
 
-use crate::confirm::{Departures, Result};
+use crate::confirm::{Departures, Result, witness};
 use crate::driver::{self, Seen};
 use crate::script::{Script, Watched, differences};
 
@@ -14,9 +14,8 @@ pub fn run(finding: &Finding, _: &LlcSetup, after: &Function) -> Result<Departur
     if case.function.context.big_endian {
         return Err("only little-endian code can be run".into());
     }
-    let input = case.first_input.as_ref().ok_or("the finding has no inputs")?;
     let watched = Watched::new(&case.function);
-    let script = watched.script(&input.bind(Target::AArch64, watched.program.params()));
+    let script = watched.script(&witness(finding, &watched.program)?);
     let scripts = [script.ok_or("the run does not return, or uses memory that can't be mapped")?];
     let input = NamedInput::new(watched.program.params(), &scripts[0].input);
     println!("inputs: {}", input.print(Target::AArch64));

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use mirdiff_harness::subject::{Limits, Llc, LlcSetup, Mode, Origin, Output};
 use mirdiff_harness::{Finding, Function, SourceFile, Subject};
+use mirdiff_interp::{Input, Program};
 
 pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -16,6 +17,12 @@ pub type Departures = [Option<String>; 2];
 
 /// Takes the finding, its `llc`, and what that makes of the function.
 type Machine = fn(&Finding, &LlcSetup, &Function) -> Result<Departures>;
+
+/// The input that shows the finding, for a program of its function.
+pub fn witness(finding: &Finding, program: &Program) -> Result<Input> {
+    let input = finding.suspect.case.first_input.as_ref().ok_or("the finding has no inputs")?;
+    Ok(input.bind(finding.target(), program.params()))
+}
 
 pub fn if_asked(machine: Machine) -> Option<ExitCode> {
     let verdict = confirm(std::env::var_os("MIRDIFF_CONFIRM")?.as_ref(), machine);

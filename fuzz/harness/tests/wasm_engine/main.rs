@@ -97,11 +97,7 @@ fn run_finding(finding: &Finding, setup: &LlcSetup, _: &Function) -> confirm::Re
     }
     let recorded = runnable(function.clone());
     let program = Program::original(&recorded)?;
-    let input = case
-        .first_input
-        .as_ref()
-        .ok_or("the finding has no inputs")?
-        .bind(Target::Wasm32, program.params());
+    let input = confirm::witness(finding, &program)?;
     let folder = tempfile::tempdir()?;
     let toolchain = Toolchain::new(folder.path(), std::slice::from_ref(&function));
     // MIR text loses the operand stack, so the pass runs again on the way to the module.

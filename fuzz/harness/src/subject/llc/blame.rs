@@ -73,7 +73,8 @@ pub(super) fn blame(llc: &Llc, suspect: &mut Suspect, checker: &mut Checker<'_>)
     // first. That may lead to another bug in the same function, which then explains nothing.
     let any_wrong_code = |seen: Kind| seen == kind || seen.has_witness() && kind.has_witness();
     let searches: [&dyn Fn(Kind) -> bool; 2] = [&any_wrong_code, &|seen| seen == kind];
-    for counts in searches {
+    // For a kind without a witness, the two are the same search.
+    for counts in searches.into_iter().take(if kind.has_witness() { 2 } else { 1 }) {
         let Some((rule, nearer)) = isolate(llc, &suspect.case, counts, checker)? else { continue };
         let rule = [format!("{PREFIX}{rule}")];
         // A finding has to fail under all rules, as users run them.
