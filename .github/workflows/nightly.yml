@@ -71,6 +71,11 @@ jobs:
           mirdiff corpus merge shards -o night --known corpus | tee summary.txt
       - if: always()
         run: sed 's/^/    /' summary.txt >>"$GITHUB_STEP_SUMMARY"
+      - name: Fail on a broken shard, whatever the others found
+        if: ${{ always() && needs.soak.result != 'success' }}
+        run: |
+          echo "**A shard did not finish, so these results are incomplete.**" >>"$GITHUB_STEP_SUMMARY"
+          exit 2
       - uses: actions/upload-artifact@v4
         if: always()
         with:

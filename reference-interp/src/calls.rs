@@ -40,8 +40,9 @@ impl Decoder<'_> {
             };
             self.call(inst, callee, first_input + 1)
         } else if opcode.is(Traits::RETURN) {
-            let results = self.labelled_operands(inst, 0, false)?;
-            self.emit(Op::Return(results));
+            let start = self.labelled_operands(inst, 0, false)?.start;
+            self.label_unnamed_results(function.block_of(inst));
+            self.emit(Op::Return(start..self.program.labelled.len() as u32));
             Ok(())
         } else {
             Err("the opcode has no semantics".into())
@@ -82,6 +83,9 @@ impl Decoder<'_> {
             .filter(|&(index, operand)| index >= first && operand.is_def() == defs)
         {
             let label = match operand.reg {
+                Reg::Physical(_) if self.program.exits.by_position && !defs => {
+                    Label::Index(positions.next().unwrap_or_default())
+                }
                 Reg::Physical(reg) if !function.registers().regs[reg].reserved => Label::Reg(reg),
                 Reg::Virtual(reg) if function.vreg(reg).ty.is_some_and(|ty| ty.is_vector()) => {
                     return Err("a generic vector is passed directly".into());

@@ -7,9 +7,10 @@ use mirdiff_mir::{
     StackSlot, Target, Traits, Ty, VReg,
 };
 
+use crate::exits::Exits;
 use crate::layout::{Key, Region, STACK_POINTER};
 use crate::program::{Op, PhiMove, Place, Slot};
-use crate::{Label, Param, Program, Ub, generic, hash, wasm, x86};
+use crate::{Label, Param, Program, generic, hash, wasm, x86};
 
 /// The cause, if an instruction has no model.
 pub(crate) type Decoded<T = ()> = Result<T, String>;
@@ -40,9 +41,10 @@ impl<'a> Decoder<'a> {
             is_original: original.is_none(),
             pointer_bits: function.target().pointer_bits(),
             ops: Vec::with_capacity(2 * size),
-            inst_ends: Vec::with_capacity(size),
+            inst_ops: Vec::with_capacity(size),
             block_capacity: function.block_capacity(),
             layout: original.map(|original| original.layout.clone()).unwrap_or_default(),
+            exits: original.map_or_else(|| Exits::of_original(function), |old| old.exits.clone()),
             slot_count: 2,
             undefined_at_entry: vec![(Slot::UNDEFINED, 128)],
             vreg_slots: SecondaryMap::with_capacity(function.vregs().len()),
@@ -61,9 +63,16 @@ impl<'a> Decoder<'a> {
             arguments,
         };
         let unsupported =
-            |line, cause| Unsupported { function: function.name.clone(), line, cause };
+            |line, cause| Unsupported { line, ..Unsupported::new(&function.name, cause) };
 
         decoder.place_stack_objects().map_err(|cause| unsupported(None, cause))?;
+        if original.is_some() {
+            decoder
+                .program
+                .exits
+                .require_kept(function)
+                .map_err(|cause| unsupported(None, cause))?;
+        }
         decoder.find_register_arguments();
         for &block in function.blocks() {
             decoder.block(block).map_err(|(inst, cause)| {
@@ -86,14 +95,15 @@ impl<'a> Decoder<'a> {
         self.emit(Op::Jump(block));
         let phis = self.phis(block);
         for inst in function.insts(block) {
+            let first = self.program.ops.len() as u32;
             self.inst(inst).map_err(|cause| (inst, cause))?;
-            self.program.inst_ends.push((self.program.ops.len() as u32, inst));
+            self.program.inst_ops.push((first..self.program.ops.len() as u32, inst));
         }
         let next = function.next_block(block);
         if function.can_fall_through(block)
             && !function.successors(block).any(|to| Some(to) == next)
         {
-            self.emit(Op::Halt(Ub::Unreachable.into()));
+            self.open_end(block);
         }
         let cost = (self.program.ops.len() - start) as u32;
         self.program.ops[start] = Op::Enter { block, cost, phis };

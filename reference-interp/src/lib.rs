@@ -9,6 +9,7 @@
 
 mod calls;
 mod decode;
+mod exits;
 mod generic;
 mod hash;
 mod layout;
@@ -21,7 +22,7 @@ mod value;
 mod wasm;
 mod x86;
 
-pub use machine::{Input, Machine};
+pub use machine::{Input, Machine, Went};
 pub use outcome::{Chunk, Event, EventKind, Halt, Label, Outcome, Ub};
 pub use program::{Param, Program};
 pub use refinement::{Difference, Site};

@@ -19,6 +19,14 @@ pub struct Input {
     pub seed: u64,
 }
 
+/// Where control went from an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Went {
+    On,
+    /// To another block, or out of the run.
+    Away,
+}
+
 #[derive(Default)]
 pub(crate) struct Slots(Vec<Value>);
 
@@ -59,7 +67,7 @@ pub struct Machine {
 impl Machine {
     /// Runs `program` for at most `fuel` steps.
     pub fn run(&mut self, program: &Program, input: &Input, fuel: u64) -> &Outcome {
-        self.run_observed(program, input, fuel, |_, _| {})
+        self.run_observed(program, input, fuel, |_, _, _| {})
     }
 
     /// As [`Self::run`], calling `after` on each instruction that completes without jumping.
@@ -70,11 +78,33 @@ impl Machine {
         fuel: u64,
         mut after: impl FnMut(&Self, Inst),
     ) -> &Outcome {
-        self.run_observed(program, input, fuel, |machine, next| {
-            let ends = &program.inst_ends;
-            let first = ends.partition_point(|&(end, _)| (end as usize) < next);
-            for &(_, inst) in ends[first..].iter().take_while(|&&(end, _)| end as usize == next) {
+        self.trace_all(program, input, fuel, |machine, inst, went| {
+            if went == Went::On {
                 after(machine, inst);
+            }
+        })
+    }
+
+    /// As [`Self::trace`], for the instructions that jump or end the run too.
+    pub fn trace_all(
+        &mut self,
+        program: &Program,
+        input: &Input,
+        fuel: u64,
+        mut after: impl FnMut(&Self, Inst, Went),
+    ) -> &Outcome {
+        self.run_observed(program, input, fuel, |machine, next, went| {
+            let spans = &program.inst_ops;
+            let first = spans.partition_point(|(ops, _)| (ops.end as usize) < next);
+            for (ops, inst) in &spans[first..] {
+                let is_due = match went {
+                    Went::On => ops.end as usize == next,
+                    Went::Away => ops.contains(&(next as u32 - 1)),
+                };
+                if !is_due {
+                    break;
+                }
+                after(machine, *inst, went);
             }
         })
     }
@@ -125,10 +155,12 @@ impl Machine {
         program: &Program,
         input: &Input,
         fuel: u64,
-        after: impl FnMut(&Self, usize),
+        mut after: impl FnMut(&Self, usize, Went),
     ) -> &Outcome {
         self.reset(program, input, fuel);
-        let Err(mut halt) = self.execute(program, after);
+        let mut next = 0;
+        let Err(mut halt) = self.execute(program, &mut next, &mut after);
+        after(self, next, Went::Away);
         if halt == Halt::Returned {
             self.memory.snapshot(false, &mut self.outcome.chunks);
         }
@@ -164,12 +196,13 @@ impl Machine {
     fn execute(
         &mut self,
         program: &Program,
-        mut after: impl FnMut(&Self, usize),
+        next: &mut usize,
+        mut after: impl FnMut(&Self, usize, Went),
     ) -> Result<std::convert::Infallible, Halt> {
-        let (mut next, mut current) = (0, None);
+        let mut current = None;
         loop {
-            let op = &program.ops[next];
-            next += 1;
+            let op = &program.ops[*next];
+            *next += 1;
             let jump = match op {
                 Op::Generic(op) => self.generic(program, op).map(|()| None)?,
                 Op::Wasm(op) => self.wasm(op).map(|()| None)?,
@@ -202,8 +235,11 @@ impl Machine {
                 Op::Halt(halt) => return Err(*halt),
             };
             match jump {
-                Some(block) => next = program.block_starts[block] as usize,
-                None => after(self, next),
+                Some(block) => {
+                    after(self, *next, Went::Away);
+                    *next = program.block_starts[block] as usize;
+                }
+                None => after(self, *next, Went::On),
             }
         }
     }
@@ -223,8 +259,22 @@ impl Machine {
 
     #[inline]
     pub(crate) fn burn(&mut self, steps: u64) -> Result<(), Halt> {
-        self.fuel = self.fuel.checked_sub(steps).ok_or(Halt::OutOfFuel)?;
-        Ok(())
+        let left = self.fuel.checked_sub(steps).ok_or(Halt::OutOfFuel)?;
+        // Once in 4,096 steps, which add little to what a run holds.
+        let is_due = (self.fuel ^ left) >> 12 != 0;
+        self.fuel = left;
+        if is_due { self.require_room(0) } else { Ok(()) }
+    }
+
+    /// Ends a run that would hold too many written chunks, events and values with `more` of them.
+    /// New code gets more room, so that it runs out only if it does far more than the original.
+    #[cold]
+    pub(crate) fn require_room(&self, more: u64) -> Result<(), Halt> {
+        const ROOM: u64 = 1 << 17;
+        let Outcome { events, values, chunks, .. } = &self.outcome;
+        let held = events.len() + values.len() + chunks.len() + self.memory.written_chunks();
+        let room = if self.tracking { ROOM } else { 4 * ROOM };
+        if held as u64 + more > room { Err(Halt::OutOfFuel) } else { Ok(()) }
     }
 
     #[inline]

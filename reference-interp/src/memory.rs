@@ -72,6 +72,10 @@ impl Memory {
         self.claimed_invariant.clear();
     }
 
+    pub fn written_chunks(&self) -> usize {
+        self.written.iter().map(|side| side.chunks.len()).sum()
+    }
+
     /// What a chunk holds until it is written.
     #[inline]
     fn background(&self, address: u64, object: Option<&Object>) -> Value {

@@ -15,6 +15,7 @@ pub enum Halt {
     Left,
     Trapped,
     Undefined(Ub),
+    /// It took more steps, or wrote more, than it was allowed.
     OutOfFuel,
 }
 

@@ -8,6 +8,7 @@ use mirdiff_mir::{Block, Context, Function, Inst, RegMask, Ty};
 
 use crate::calls::Call;
 use crate::decode::Decoder;
+use crate::exits::Exits;
 use crate::layout::Layout;
 use crate::{Halt, Label, generic};
 
@@ -96,8 +97,8 @@ pub struct Program {
     pub(crate) is_original: bool,
     pub(crate) pointer_bits: u32,
     pub(crate) ops: Vec<Op>,
-    /// For each instruction, in order: the index just past its last operation.
-    pub(crate) inst_ends: Vec<(u32, Inst)>,
+    /// For each instruction, in order: its operations.
+    pub(crate) inst_ops: Vec<(Range<u32>, Inst)>,
     pub(crate) block_starts: SecondaryMap<Block, u32>,
     pub(crate) block_capacity: usize,
     pub(crate) phi_moves: Vec<PhiMove>,
@@ -108,6 +109,8 @@ pub struct Program {
     /// For each mask, the bits of each slot that a call overwrites.
     pub(crate) clobbers: SecondaryMap<RegMask, Vec<(Slot, u128)>>,
     pub(crate) layout: Layout,
+    /// Of the original, in new code too.
+    pub(crate) exits: Exits,
 
     pub(crate) slot_count: usize,
     /// The slots that could be read before they are written, with their widths.

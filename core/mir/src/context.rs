@@ -3,6 +3,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::text::Syntax;
 use crate::{Opcode, Target, target::wasm};
 
 /// A global variable, a function or an external symbol.
@@ -59,6 +60,8 @@ pub enum CalleeMemory {
 pub struct Context {
     pub target: Target,
     pub big_endian: bool,
+    /// The newer forms that the file uses, and that it is printed in.
+    pub syntax: Syntax,
     /// The embedded IR module. Without one, the printer declares the symbols that are in use.
     pub ir: Option<String>,
     symbols: PrimaryMap<Symbol, SymbolData>,
@@ -73,6 +76,7 @@ impl Context {
         Self {
             target,
             big_endian: false,
+            syntax: Syntax::empty(),
             ir: None,
             symbols: PrimaryMap::new(),
             symbols_by_name: FxHashMap::default(),

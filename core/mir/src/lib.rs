@@ -19,9 +19,10 @@ mod verify;
 pub use cfg::Cfg;
 pub use context::{Callee, CalleeMemory, Context, Symbol, SymbolData, SymbolKind, Text};
 pub use dominators::Dominators;
+use function::AsmWord;
 pub use function::{
-    AsmGroup, AsmKind, Block, BlockData, Edge, Frame, Function, Inst, JumpTable, OperandRef,
-    PoolEntry, Position, Properties, StackKind, StackObject, StackSlot, VReg, VRegData,
+    AsmGroup, AsmKind, Assignment, Block, BlockData, Edge, Frame, Function, Inst, JumpTable,
+    OperandRef, PoolEntry, Position, Properties, StackKind, StackObject, StackSlot, VReg, VRegData,
 };
 pub use memory::{AccessFlags, MemOperand, Ordering, Pointee};
 pub use opcode::{Desc, InstFlags, Opcode, OperandKind, Shape, Traits};
@@ -29,5 +30,5 @@ pub use operand::{
     FloatPredicate, Int, IntPredicate, Mask, Operand, Reg, RegFlags, RegOperand, SymbolOperand,
 };
 pub use target::{LaneMask, PhysReg, RegClass, RegMask, RegisterFile, SubReg, Target};
-pub use ty::Ty;
-pub use verify::{VerifyError, verify};
+pub use ty::{ScalarKind, Ty};
+pub use verify::{VerifyError, has_known_operands, verify};

@@ -1,6 +1,6 @@
 //! Memory operands: what an instruction claims about the memory that it touches.
 
-use crate::{StackSlot, Text, Ty, named_enum};
+use crate::{ScalarKind, StackSlot, Text, Ty, named_enum};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,6 +57,7 @@ pub struct MemOperand {
     pub failure_ordering: Option<Ordering>,
     /// `None` if the size is unknown.
     pub ty: Option<Ty>,
+    pub kind: ScalarKind,
     pub pointee: Pointee,
     /// From the start of the pointee.
     pub offset: i64,
@@ -77,6 +78,7 @@ impl MemOperand {
             ordering: None,
             failure_ordering: None,
             ty: Some(ty),
+            kind: ScalarKind::Any,
             pointee: Pointee::Unknown,
             offset: 0,
             base_align: align,

@@ -4,7 +4,7 @@ use std::fmt;
 
 /// A scalar, a pointer in address space 0, or a fixed vector of either.
 ///
-/// As in LLVM, the type does not say whether a scalar holds an integer or a float.
+/// The type does not say whether a scalar holds an integer or a float: [`ScalarKind`] does.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Ty {
     lane_bits: u8,
@@ -86,16 +86,57 @@ impl Ty {
     }
 }
 
+/// What a scalar or a lane is said to hold, in releases after 22. It is kept beside a [`Ty`], as few
+/// instructions depend on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum ScalarKind {
+    /// `s32`, which equals any scalar of its size.
+    #[default]
+    Any,
+    Int,
+    /// The IEEE format of its size.
+    Float,
+    BrainFloat,
+    DoubleDouble,
+    X87Float,
+}
+
+impl ScalarKind {
+    /// Each kind, with what stands before the number of bits.
+    pub(crate) const PREFIXES: [(Self, &str); 6] = [
+        (Self::Any, "s"),
+        (Self::Int, "i"),
+        (Self::Float, "f"),
+        (Self::BrainFloat, "bf"),
+        (Self::DoubleDouble, "ppcf"),
+        (Self::X87Float, "x86fp"),
+    ];
+
+    /// Whether LLVM takes two scalars of one size, and of these kinds, for the same type.
+    pub fn matches(self, other: Self) -> bool {
+        self == other || self == Self::Any || other == Self::Any
+    }
+}
+
+impl Ty {
+    pub(crate) fn write(self, out: &mut impl fmt::Write, kind: ScalarKind) -> fmt::Result {
+        if self.is_vector() {
+            write!(out, "<{} x ", self.lanes)?;
+            self.lane().write(out, kind)?;
+            out.write_str(">")
+        } else if self.pointer {
+            out.write_str("p0")
+        } else {
+            let prefix = ScalarKind::PREFIXES.iter().find(|&&(own, _)| own == kind);
+            out.write_str(prefix.expect("every kind has a prefix").1)?;
+            out.write_str(itoa::Buffer::new().format(self.lane_bits))
+        }
+    }
+}
+
 impl fmt::Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_vector() {
-            write!(f, "<{} x {}>", self.lanes, self.lane())
-        } else if self.pointer {
-            f.write_str("p0")
-        } else {
-            f.write_str("s")?;
-            f.write_str(itoa::Buffer::new().format(self.lane_bits))
-        }
+        self.write(f, ScalarKind::Any)
     }
 }
 

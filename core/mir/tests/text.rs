@@ -21,6 +21,9 @@ fn mistakes_are_named() {
             .map(|mut module| module.functions.remove(0))
         {
             Err(error) => (error.line, error.message),
+            Ok(Err(broken)) if broken.obstacle == text::Obstacle::Syntax => {
+                (broken.line.unwrap(), broken.cause)
+            }
             Ok(Err(unsupported)) => {
                 (unsupported.line.unwrap(), format!("unsupported: {}", unsupported.cause))
             }

@@ -98,8 +98,7 @@ impl SubjectArgs {
         {
             Some(Origin::BuiltIn { fault: saved }) => fault.clone_from(saved),
             Some(origin @ Origin::Llc { version, .. }) => {
-                let found =
-                    origin.release().and_then(|release| LlcSetup::find(release, self.limits()));
+                let found = LlcSetup::find(origin.release().unwrap_or(0), self.limits())?;
                 let missing = || {
                     Error::Setup(format!(
                         "the finding is from llc {version}, which is not installed; name one with --llc"

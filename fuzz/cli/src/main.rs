@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod known;
 mod output;
 mod summary;
 
@@ -10,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use clap::{CommandFactory, Parser};
 use commands::*;
-use mirdiff_harness::interrupt;
+use mirdiff_harness::{Error, interrupt};
 
 /// Each function that is checked takes a few hundred small allocations.
 #[global_allocator]
@@ -19,7 +20,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// A differential fuzzer for compiler back-end passes.
 ///
 /// Exits with 0 if it checked and found nothing, 1 if there are findings, and 2 on bad usage, bad
-/// input, a missing tool, or if nothing could be checked.
+/// input, a missing tool, or if too little could be checked.
 #[derive(Parser)]
 #[command(version)]
 enum Cli {
@@ -27,7 +28,7 @@ enum Cli {
     Repro(repro::Repro),
     Reduce(reduce::Reduce),
     Check(check::Check),
-    Diff(check::Diff),
+    Diff(diff::Diff),
     Run(run::Run),
     Opt(opt::Opt),
     Gen(generate::Gen),
@@ -82,6 +83,7 @@ fn main() -> ExitCode {
     };
     match status {
         Ok(status) => ExitCode::from(status as u8),
+        Err(Error::Interrupted) if output::is_closed() => ExitCode::from(2),
         Err(error) => {
             output::note(format_args!("error: {error}"));
             ExitCode::from(2)

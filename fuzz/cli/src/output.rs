@@ -2,13 +2,22 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static IS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+/// Whether the reader of standard output has gone. Work that stops for that has nothing to explain.
+pub fn is_closed() -> bool {
+    IS_CLOSED.load(Ordering::Relaxed)
+}
 
 /// Prints to standard output, without a newline.
 pub fn print(text: impl Display) {
     match io::stdout().lock().write_all(text.to_string().as_bytes()) {
         // Whoever was reading has seen enough, so wind up as on Ctrl-C.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => {
-            mirdiff_harness::interrupt::request()
+            IS_CLOSED.store(true, Ordering::Relaxed);
+            mirdiff_harness::interrupt::request();
         }
         Err(error) => {
             note(format_args!("{text}\nerror: cannot write to standard output: {error}"));

@@ -1,5 +1,6 @@
 //! What each release of LLVM understands.
 
+use mirdiff_mir::text::Syntax;
 use mirdiff_mir::{InstFlags, Opcode};
 
 /// The MIR of one major release. Features count from the first tested release (13, 14, 16, 19 or
@@ -7,13 +8,28 @@ use mirdiff_mir::{InstFlags, Opcode};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Dialect {
     pub release: u32,
+    pub syntax: Syntax,
 }
 
 impl Dialect {
-    pub const LATEST: Self = Self { release: 22 };
+    /// The latest release that mirdiff is tested on.
+    pub const LATEST: Self = Self::of(22);
+
+    /// The opcodes of [`Syntax::NEW_OPCODES`].
+    pub const NEW_OPCODES: [Opcode; 7] = {
+        use Opcode::*;
+        [Ctls, ClMul, FpExtLoad, FpTruncStore, MemSetInline, AtomicFMaximumNum, AtomicFMinimumNum]
+    };
+
+    pub const fn of(release: u32) -> Self {
+        Self { release, syntax: Syntax::of_release(release) }
+    }
 
     pub fn has(self, opcode: Opcode) -> bool {
         use Opcode::*;
+        if Self::NEW_OPCODES.contains(&opcode) {
+            return self.syntax.contains(Syntax::NEW_OPCODES);
+        }
         let since = match opcode {
             LRound | LlRound => 14,
             // 14 has `G_ASSERT_ALIGN`, but takes the logarithm.

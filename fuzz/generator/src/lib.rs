@@ -77,11 +77,12 @@ impl Profile {
         let mut source = Source::new(bytes);
         let input_seed = source.bits(16) as u64;
         let options = Options::draw(self.pass, |limit| source.below(limit));
-        let function = match self.pass {
+        let mut function = match self.pass {
             Pass::Combiner => generic::generate(self, source),
             _ if self.target == Target::Wasm32 => wasm::generate(self, source),
             _ => x86::generate(self, source, false),
         };
+        function.set_syntax(self.dialect.syntax);
         Case { function, options, input_seed, first_input: None }
     }
 

@@ -1,7 +1,7 @@
 //! Puts cases through a subject and the oracle, and counts what happens.
 
 use mirdiff_generator::Case;
-use mirdiff_mir::{Function, Opcode, verify};
+use mirdiff_mir::{Opcode, verify};
 use rustc_hash::FxHashMap;
 
 use crate::changed::is_changed;
@@ -86,7 +86,8 @@ impl<'a> Checker<'a> {
         if let Some(error) = verdict.mismatch().and_then(|_| verify(&case.function).err()) {
             verdict = Verdict::Rejected(format!("the input is not valid: {error}"));
         }
-        self.tally.count(&case.function, &verdict);
+        self.tally.count(&verdict, self.oracle.why_inconclusive());
+        self.tally.instructions += case.function.inst_count() as u64;
         if let (Output::Function(after), Verdict::Agrees { .. } | Verdict::Differs(_)) =
             (&output, &verdict)
         {
@@ -113,21 +114,6 @@ impl Oracle {
             Output::Failed(mismatch) => Verdict::Differs(mismatch.clone()),
             Output::Unsupported(cause) => Verdict::Unsupported(cause.clone()),
             Output::Rejected(reason) => Verdict::Rejected(reason.clone()),
-        }
-    }
-}
-
-impl Tally {
-    fn count(&mut self, function: &Function, verdict: &Verdict) {
-        self.functions += 1;
-        self.instructions += function.inst_count() as u64;
-        match verdict {
-            Verdict::Agrees { compared } => self.conclusive += u64::from(*compared > 0),
-            Verdict::Differs(_) => {
-                (self.conclusive, self.mismatches) = (self.conclusive + 1, self.mismatches + 1)
-            }
-            Verdict::Unsupported(_) => self.unsupported += 1,
-            Verdict::Rejected(_) => self.rejected += 1,
         }
     }
 }

@@ -1,83 +1,130 @@
-//! A folder of findings, one file for each signature, and of the records of the runs that filled it.
+//! A folder of findings, and of the records of the runs that filled it.
 //!
-//! A file is written under a temporary name and then renamed, so it is whole or absent. Several
-//! runs may share a folder: a lock keeps one from replacing another's smaller file.
+//! Files are only ever added, so several runs may share a folder. The one exception is a file that
+//! this very [`Corpus`] wrote and that nobody has touched since: a smaller case takes its place.
 
-use std::fs::{self, File};
+use std::collections::BTreeMap;
+use std::fs;
 use std::hash::BuildHasher;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::files::{files_in, holds, write_atomically, write_new};
 use crate::record::Record;
 use crate::{Error, Finding, Result, SourceFile};
 
 pub struct Corpus {
     folder: PathBuf,
+    /// By signature.
+    written: Mutex<BTreeMap<String, Written>>,
+}
+
+struct Written {
+    path: PathBuf,
+    instructions: usize,
+    text: String,
 }
 
 impl Corpus {
     /// The folder for records.
     pub(crate) const RUNS: &str = "runs";
+    /// The folder for further cases of a cause that has a file already.
+    pub(crate) const SAME_CAUSE: &str = "same-cause";
     /// Starts the name of a finding whose reduction did not finish.
     pub(crate) const UNREDUCED: &str = "unreduced-";
 
     /// The folder is made when there is something to put in it.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into() }
+        Self { folder: folder.into(), written: Mutex::default() }
     }
 
-    /// Saves a finding, unless one with its signature and no more instructions is there already.
+    /// Saves a finding, unless the same case is there, or this corpus has saved a smaller one with its signature.
     pub fn save(&self, finding: &Finding) -> Result<PathBuf> {
-        self.save_text(finding, |replaced| {
-            let notes = replaced.map_or_else(|| finding.notes.clone(), |replaced| replaced.notes);
-            Finding { notes, ..finding.clone() }.to_text()
-        })
+        let (instructions, text) = (finding.instructions(), finding.to_text());
+        let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(own) = written.get_mut(&finding.signature)
+            && holds(&own.path, &own.text)
+        {
+            // The text breaks ties, so that the order of the threads doesn't matter.
+            if (instructions, &text) < (own.instructions, &own.text) {
+                write_atomically(&own.path, &text)?;
+                (own.instructions, own.text) = (instructions, text);
+            }
+            return Ok(own.path.clone());
+        }
+        let mut is_further_case = false;
+        for (path, earlier) in self.saved_as(&finding.signature) {
+            if earlier.signature == finding.signature && earlier.build == finding.build {
+                if earlier.is_same_case(finding) {
+                    return Ok(path);
+                }
+                is_further_case = true;
+            }
+        }
+        let folder = if is_further_case { Self::SAME_CAUSE } else { "" };
+        let path = self.add(folder, &file_name(&finding.signature), "mir", &text)?;
+        written
+            .insert(finding.signature.clone(), Written { path: path.clone(), instructions, text });
+        Ok(path)
     }
 
-    /// As [`Self::save`], with the text that `text` makes, given the finding that it replaces.
-    pub(crate) fn save_text(
-        &self,
-        finding: &Finding,
-        text: impl FnOnce(Option<Finding>) -> String,
-    ) -> Result<PathBuf> {
-        let path = self.path_of(&finding.signature)?;
-        // Some network file systems have no locks. The worst that follows is a larger file.
-        let _lock = File::open(&self.folder).and_then(|folder| folder.lock().map(|()| folder));
-        // A file that can't be read is an error: it may be a user's work, or a later release's.
-        let saved = path.exists().then(|| Finding::read(&SourceFile::read(&path)?)).transpose()?;
-        if saved.as_ref().is_none_or(|saved| finding.instructions() < saved.instructions()) {
-            write_atomically(&path, &text(saved))?;
+    /// The findings that can be read, of those whose file is named after a signature.
+    fn saved_as(&self, signature: &str) -> Vec<(PathBuf, Finding)> {
+        let name = file_name(signature);
+        let mut saved = Vec::new();
+        for folder in [self.folder.clone(), self.folder.join(Self::SAME_CAUSE)] {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                if entry.file_name().to_string_lossy().starts_with(&name)
+                    && let Ok(finding) =
+                        SourceFile::read(&entry.path()).and_then(|file| Finding::read(&file))
+                {
+                    saved.push((entry.path(), finding));
+                }
+            }
         }
-        Ok(path)
+        saved
     }
 
     /// Saves a finding that is about to be reduced, under a name of its own.
     pub fn save_unreduced(&self, finding: &Finding) -> Result<PathBuf> {
-        let path =
-            self.path_of(&format!("{}{}-{}", Self::UNREDUCED, finding.pass, unique_name()))?;
-        write_atomically(&path, &finding.to_text())?;
-        Ok(path)
+        let name = format!("{}{}-{}", Self::UNREDUCED, finding.pass, unique_name());
+        self.add("", &name, "mir", &finding.to_text())
     }
 
     pub fn save_record(&self, record: &Record) -> Result<()> {
-        self.save_record_as(&unique_name(), record)
+        let text = serde_json::to_string(record).expect("all keys are strings");
+        self.add(Self::RUNS, &unique_name(), "json", &text).map(drop)
     }
 
-    pub(crate) fn save_record_as(&self, name: &str, record: &Record) -> Result<()> {
-        let folder = self.folder.join(Self::RUNS);
-        fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
-        write_atomically(
-            &folder.join(format!("{name}.json")),
-            &serde_json::to_string(record).expect("all keys are strings"),
-        )
+    /// Adds a file to a subfolder. If another has its name, a hash of the text sets it apart.
+    pub(crate) fn add(
+        &self,
+        subfolder: &str,
+        name: &str,
+        extension: &str,
+        text: &str,
+    ) -> Result<PathBuf> {
+        let folder = self.folder.join(subfolder);
+        fs::create_dir_all(&folder).map_err(Error::io(&self.folder))?;
+        let mut path = folder.join(format!("{name}.{extension}"));
+        let mut hash = xxh3_64(text.as_bytes()) as u32;
+        while !write_new(&path, text)? {
+            path = folder.join(format!("{name}-{hash:08x}.{extension}"));
+            hash = hash.wrapping_add(1);
+        }
+        Ok(path)
     }
 
-    /// A signature may come from a file, so it must not be able to name a path.
-    fn path_of(&self, signature: &str) -> Result<PathBuf> {
-        fs::create_dir_all(&self.folder).map_err(Error::io(&self.folder))?;
-        Ok(self.folder.join(signature.replace(|c: char| !c.is_ascii_alphanumeric(), "-") + ".mir"))
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
+}
+
+/// A signature may come from a file, so it must not be able to name a path.
+fn file_name(signature: &str) -> String {
+    signature.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
 }
 
 /// Differs from that of any other call, on any machine.
@@ -85,43 +132,13 @@ fn unique_name() -> String {
     format!("{:016x}", std::hash::RandomState::new().hash_one(()))
 }
 
-pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
-    let write = || {
-        // A rename would replace a device or a link, rather than write to it.
-        if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
-            return fs::write(path, text);
-        }
-        let folder =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut file = tempfile::Builder::new()
-            .prefix(".mirdiff-")
-            .permissions(PermissionsExt::from_mode(0o666))
-            .tempfile_in(folder)?;
-        file.as_file_mut().write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(Error::io(path))
-}
-
-/// The `.mir` files in a folder and below it, in order of name.
+/// The `.mir` files in a folder and below it, in order of name, but for plain MIR such as an exported test.
 pub fn finding_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    files_in(folder, "mir")
-}
-
-pub(crate) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder)
-        .and_then(Iterator::collect::<Result<Vec<_>, _>>)
-        .map_err(Error::io(folder))?;
-    let mut files = Vec::new();
-    for entry in entries {
-        let path = entry.path();
-        if entry.file_type().map_err(Error::io(&path))?.is_dir() {
-            files.extend(files_in(&path, extension)?);
-        } else if path.extension().is_some_and(|own| own == extension) {
-            files.push(path);
-        }
-    }
-    files.sort();
+    let mut files = files_in(folder, "mir")?;
+    // Whoever reads a file that can't be read will say so.
+    files.retain(|path| {
+        !SourceFile::read(path)
+            .is_ok_and(|file| !Finding::is_in(&file) && file.text.contains("body:"))
+    });
     Ok(files)
 }

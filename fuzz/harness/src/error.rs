@@ -16,9 +16,16 @@ pub enum Error {
     Setup(String),
     #[error("interrupted")]
     Interrupted,
+    #[error("the time for the run is up")]
+    OutOfTime,
 }
 
 impl Error {
+    /// Whether the work was only stopped, and nothing is wrong.
+    pub fn is_stop(&self) -> bool {
+        matches!(self, Self::Interrupted | Self::OutOfTime)
+    }
+
     /// For `map_err` on a file operation.
     pub fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { path: path.to_owned(), source }

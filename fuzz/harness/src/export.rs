@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use mirdiff_mir::{Function, Inst, InstFlags, Opcode, text};
 
+use crate::finding::one_line;
 use crate::{Finding, Kind};
 
 /// How a release of LLVM fares on a finding: its version, and the way in which it fails.
@@ -15,13 +16,73 @@ pub fn lit_test(finding: &Finding) -> String {
     let function = &finding.suspect.case.function;
     let mut out = format!("# RUN: {} | FileCheck %s\n\n", finding.run_line());
     for (key, value) in finding.evidence() {
-        let _ = writeln!(out, "# {key}: {value}");
+        let _ = writeln!(out, "# {key}: {}", without_directives(&value));
     }
-    let _ = writeln!(out, "\n# CHECK-LABEL: name: {{{{'?}}}}{}", function.name);
+    // The file has one function, so its name adds nothing, and may be any text.
+    out += "\n# CHECK-LABEL: {{^}}body:\n";
     if let Some(after) = &finding.suspect.mismatch.after {
         out.extend(check_line(function, after).map(|line| format!("# {line}\n")));
     }
-    out + "\n" + &text::print([function])
+    // A directive counts wherever it stands, in the name of the function or in its IR too.
+    let mut input = text::print([function]);
+    if without_directives(&input) != input {
+        let mut plain = function.clone();
+        plain.detach_from_ir();
+        plain.name = "f".into();
+        input = without_directives(&text::print([&plain]));
+    }
+    out + "\n" + &input
+}
+
+/// Text in which neither lit nor FileCheck sees a directive.
+fn without_directives(text: &str) -> String {
+    const LIT: [&str; 8] = [
+        "RUN:",
+        "XFAIL:",
+        "REQUIRES:",
+        "UNSUPPORTED:",
+        "ALLOW_RETRIES:",
+        "DEFINE:",
+        "END.",
+        "COM:",
+    ];
+    let mut text = text.replace("CHECK", "check");
+    for keyword in LIT {
+        text = text.replace(keyword, &keyword.to_lowercase());
+    }
+    text
+}
+
+/// A FileCheck pattern that matches `text`, whatever is in it.
+fn literal(text: &str) -> String {
+    let mut pattern = String::new();
+    for c in text.chars() {
+        match c {
+            '{' | '[' => pattern.extend(["{{\\", &c.to_string(), "}}"]),
+            // This also keeps a word that ends in a colon from being a directive.
+            ':' if pattern.ends_with(|last: char| last.is_ascii_uppercase()) => pattern += "{{:}}",
+            _ => pattern.push(c),
+        }
+    }
+    pattern
+}
+
+/// Markdown that shows `text` as it is.
+fn plain(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in one_line(text).chars() {
+        match c {
+            '<' => escaped += "&lt;",
+            '&' => escaped += "&amp;",
+            // On GitHub these name people and issues, even after a backslash.
+            '@' | '#' => escaped.extend(['`', c, '`']),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '!' | '|' | '~' | '>' | '$' | ':' => {
+                escaped.extend(['\\', c])
+            }
+            _ => escaped.push(c),
+        }
+    }
+    escaped
 }
 
 /// The right output is not known, so this only rules out the wrong one.
@@ -41,7 +102,7 @@ fn check_line(before: &Function, after: &Function) -> Option<String> {
     let old = lines(before);
     let changed = lines(after).into_iter().find(|line| !old.contains(line))?;
     // LLVM prints types on some inputs, and we don't.
-    Some(format!("CHECK-NOT: {}", changed.replace(", ", "{{[^,]*}}, ")))
+    Some(format!("CHECK-NOT: {}", literal(&changed).replace(", ", "{{[^,]*}}, ")))
 }
 
 /// How often each opcode occurs with each set of flags, as a FileCheck pattern. Constants are
@@ -82,8 +143,8 @@ pub fn bug_report(finding: &Finding, releases: &[Release]) -> String {
         Kind::Hang => "does not finish",
     };
     let mut out = format!("# [{}] The {} {symptom}\n\n", finding.target(), finding.pass);
-    out.extend(finding.note("summary").map(|summary| format!("{summary}\n\n")));
-    let _ = writeln!(out, "Seen in {}. Save this as `test.mir`:\n", finding.subject());
+    out.extend(finding.note("summary").map(|summary| format!("{}\n\n", plain(summary))));
+    let _ = writeln!(out, "Seen in {}. Save this as `test.mir`:\n", plain(&finding.subject()));
     out += &fenced("yaml", &text::print([&case.function]));
     out += "Run:\n\n";
     out += &fenced("sh", &format!("{}\n", finding.run_line().replace("%s", "test.mir")));
@@ -107,10 +168,10 @@ pub fn bug_report(finding: &Finding, releases: &[Release]) -> String {
     let _ = writeln!(
         out,
         "## Releases\n\n{}\n\n| LLVM | Result |\n|---|---|",
-        regression_range(releases)
+        plain(&regression_range(releases))
     );
     for (version, failure) in releases {
-        let _ = writeln!(out, "| {version} | {} |", failure.map_or("correct", Kind::name));
+        let _ = writeln!(out, "| {} | {} |", plain(version), failure.map_or("correct", Kind::name));
     }
     out + "\nFound by mirdiff, on generated MIR. Whether IR can reach this input has not been established.\n"
 }

@@ -6,6 +6,7 @@ use mirdiff_generator::{Case, NamedInput};
 use mirdiff_mir::{Target, text};
 use mirdiff_passes::Pass;
 
+use crate::source_file::key_and_value;
 use crate::subject::Origin;
 use crate::{Kind, Mismatch, Result, SourceFile, Suspect, Witness};
 
@@ -17,11 +18,34 @@ const AFTER: &str = "# after the pass:";
 pub struct Finding {
     pub pass: Pass,
     pub origin: Origin,
+    /// See [`crate::Subject::build`].
+    pub build: Option<String>,
     pub signature: String,
     pub suspect: Suspect,
-    /// Header lines that mean nothing to mirdiff, such as a user's own notes. They are kept.
-    pub notes: Vec<(String, String)>,
+    /// The comments that mean nothing to mirdiff, such as a user's own notes, without their `#`.
+    pub notes: Vec<String>,
 }
+
+/// The keys of the header that mirdiff reads.
+const KEYS: [&str; 17] = [
+    "mirdiff-finding",
+    "pass",
+    "target",
+    "subject",
+    "subject-build",
+    "fault",
+    "llc-pass",
+    "llc-arg",
+    "options",
+    "kind",
+    "rule",
+    "signature",
+    "cause",
+    "detail",
+    "inputs",
+    "expected",
+    "actual",
+];
 
 impl Finding {
     pub fn kind(&self) -> Kind {
@@ -37,7 +61,41 @@ impl Finding {
     }
 
     pub fn note(&self, key: &str) -> Option<&str> {
-        self.notes.iter().find(|(own, _)| own == key).map(|(_, value)| value.as_str())
+        let mut entries = self.notes.iter().filter_map(|note| key_and_value(note));
+        entries.find(|&(own, _)| own == key).map(|(_, value)| value)
+    }
+
+    /// Whether both give the same subject the same function, whatever their notes say.
+    pub fn is_same_case(&self, other: &Self) -> bool {
+        let (own, theirs) = (&self.suspect.case, &other.suspect.case);
+        (self.pass, self.kind(), &self.origin, self.evidence())
+            == (other.pass, other.kind(), &other.origin, other.evidence())
+            && own.options.to_string() == theirs.options.to_string()
+            && own.function.compacted().to_string() == theirs.function.compacted().to_string()
+    }
+
+    /// Takes as notes all that a person wrote in `file`, which this finding is about to replace.
+    pub fn keep_comments_of(&mut self, file: &SourceFile) {
+        let kept = self.to_text();
+        let is_finding = Self::is_in(file);
+        let header = if is_finding { file.opening_comments().count() } else { 0 };
+        let mut is_in_after = false;
+        for (_, comment) in file.comments().skip(header) {
+            let hash = comment.strip_prefix('#');
+            is_in_after = is_finding
+                && (comment == AFTER
+                    || is_in_after
+                        && hash.is_some_and(|rest| rest.is_empty() || rest.starts_with("   ")));
+            let is_ours = is_in_after || comment.starts_with("; stackified");
+            if !is_ours && !kept.lines().any(|line| line.ends_with(comment)) {
+                self.notes.push(hash.map_or_else(|| format!(" {comment}"), String::from));
+            }
+        }
+    }
+
+    /// Whether the file has the header of a finding, however damaged.
+    pub fn is_in(file: &SourceFile) -> bool {
+        file.header().any(|(_, key, _)| ["mirdiff-finding", "pass", "signature"].contains(&key))
     }
 
     /// The subject in a few words.
@@ -93,6 +151,7 @@ impl Finding {
             ("pass", self.pass.to_string()),
             ("target", self.target().to_string()),
             ("subject", self.subject()),
+            ("subject-build", self.build.clone().unwrap_or_default()),
         ];
         match &self.origin {
             Origin::BuiltIn { fault } => header.extend(fault.clone().map(|fault| ("fault", fault))),
@@ -108,13 +167,22 @@ impl Finding {
             ("signature", self.signature.clone()),
         ]);
         header.extend(self.evidence());
-        header.extend(self.notes.iter().map(|(key, value)| (key.as_str(), value.clone())));
-        header.push(("RUN", self.run_line()));
 
         let mut out = String::new();
         for (key, value) in header.into_iter().filter(|(_, value)| !value.is_empty()) {
             let _ = writeln!(out, "# {key}: {}", one_line(&value));
         }
+        for note in &self.notes {
+            // A comment from elsewhere must not become a part of the header.
+            let is_key = key_and_value(note).is_some_and(|(key, _)| KEYS.contains(&key));
+            out.extend([
+                if is_key { "# was" } else { "#" },
+                if is_key && !note.starts_with(' ') { " " } else { "" },
+                note,
+                "\n",
+            ]);
+        }
+        let _ = writeln!(out, "# RUN: {}", one_line(&self.run_line()));
         out.push_str(&text::print([&case.function]));
         if let Some(after) = &mismatch.after {
             out.extend([AFTER, "\n"]);
@@ -166,16 +234,24 @@ impl Finding {
         let witness = case.first_input.clone().map(|input| Witness { input, expected, actual });
         let mismatch =
             Mismatch { witness, ..Mismatch::outright(kind, text("cause"), text("detail")) };
-        let (signature, _) = (text("signature"), text("RUN"));
+        let signature = text("signature");
         let suspect = Suspect { case, mismatch, rule: header.take("rule") };
-        let notes =
-            header.lines.into_iter().map(|(_, key, value)| (key.into(), value.into())).collect();
-        Ok(Self { pass, origin, signature, suspect, notes })
+        let build = header.take("subject-build");
+        let mut finding = Self { pass, origin, build, signature, suspect, notes: Vec::new() };
+
+        let run_line = format!(" RUN: {}", one_line(&finding.run_line()));
+        let read: Vec<_> = file.header().filter(|line| !header.lines.contains(line)).collect();
+        for (line, comment) in file.opening_comments() {
+            if comment != run_line && read.iter().all(|&(own, ..)| own != line) {
+                finding.notes.push(comment.to_owned());
+            }
+        }
+        Ok(finding)
     }
 }
 
 /// Keeps a subject's words from ending a comment, or moving a terminal's cursor.
-fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     text.chars()
         .map(|c| if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') { ' ' } else { c })
         .take(400)
@@ -217,7 +293,7 @@ impl Header<'_> {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Suspect { case, mismatch, rule } = &self.suspect;
-        write!(f, "{} in `{}` ({}", mismatch.kind, case.function.name, self.target())?;
+        write!(f, "{} in `{}` ({}", mismatch.kind, one_line(&case.function.name), self.target())?;
         match &self.origin {
             Origin::BuiltIn { fault: None } => write!(f, ", the built-in {}", self.pass),
             Origin::BuiltIn { fault: Some(fault) } => {

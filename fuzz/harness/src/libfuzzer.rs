@@ -12,7 +12,8 @@ use rand::{Rng, SeedableRng};
 
 use crate::subject::BuiltIn;
 use crate::{
-    Checker, Corpus, Effort, Finding, Oracle, Result, SourceFile, Subject, Suspect, Triage,
+    Checker, Corpus, Effort, Filed, Finding, Known, Oracle, Result, SourceFile, Subject, Suspect,
+    Triage,
 };
 
 /// The case that libFuzzer's bytes stand for. The first byte chooses the target.
@@ -93,8 +94,9 @@ impl FuzzTarget {
         let mut triage = Triage::new(self.checker.subject);
         let mut suspect = Suspect::new(case, mismatch);
         triage.blame(&mut suspect).map_err(|error| error.to_string())?;
-        let (finding, saved) = triage.save_and_reduce(suspect, &self.corpus);
-        Err(match saved {
+        let Filed { finding, path, .. } =
+            triage.save_and_reduce(suspect, &self.corpus, &Known::default());
+        Err(match path {
             Ok(path) => format!(
                 "{finding}saved:    {}\nrepro:    {}",
                 path.display(),

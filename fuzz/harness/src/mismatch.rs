@@ -24,6 +24,13 @@ impl Kind {
         self <= Self::NewPoison
     }
 
+    /// The kinds that one bug may show as: all that have a witness, or else this alone.
+    pub(crate) fn relatives(self) -> impl Iterator<Item = Self> {
+        let is_relative =
+            move |other: &Self| *other == self || other.has_witness() && self.has_witness();
+        Self::ALL.iter().copied().filter(is_relative)
+    }
+
     pub(crate) fn of(difference: &Difference) -> Self {
         match difference {
             Difference::Value { .. } => Self::WrongValue,
@@ -49,6 +56,8 @@ pub struct Mismatch {
 impl Mismatch {
     /// Starts the cause of a crash of which the subject said nothing, except perhaps where it was.
     pub(crate) const SILENT_CRASH: &str = "a crash";
+    pub(crate) const NOT_MIR: &str = "the output is not MIR";
+    pub const MISSING: &str = "the function is missing from the output";
 
     /// A failure that needs no input to show.
     pub fn outright(kind: Kind, cause: impl Into<String>, detail: impl Into<String>) -> Self {
@@ -154,6 +163,6 @@ pub fn describe_halt(halt: Halt) -> String {
         Halt::Left => "leaves through a call".into(),
         Halt::Trapped => "traps".into(),
         Halt::Undefined(ub) => format!("has undefined behaviour: {ub}"),
-        Halt::OutOfFuel => "does not end".into(),
+        Halt::OutOfFuel => "does not end within the limits of steps and memory".into(),
     }
 }

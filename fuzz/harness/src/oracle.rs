@@ -1,7 +1,7 @@
 //! Decides whether one function refines another, by running both on chosen inputs.
 
 use mirdiff_generator::{Case, InputChooser, NamedInput};
-use mirdiff_interp::{Input, Machine, Program};
+use mirdiff_interp::{Halt, Input, Machine, Program};
 use mirdiff_mir::text::Unsupported;
 use mirdiff_mir::{Function, verify};
 
@@ -61,12 +61,14 @@ pub struct Oracle {
     input: Input,
     /// Of the last function judged: by position, whether a compared run entered the block.
     reached: Vec<bool>,
+    /// Of the last function judged: whether the original ran out of steps on some input.
+    ran_long: bool,
 }
 
 impl Oracle {
     pub fn new(effort: Effort) -> Self {
         let (old, new, input) = Default::default();
-        Self { effort, wanted: None, old, new, input, reached: Vec::new() }
+        Self { effort, wanted: None, old, new, input, reached: Vec::new(), ran_long: false }
     }
 
     /// How many blocks of the last function judged were part of a compared run.
@@ -74,9 +76,19 @@ impl Oracle {
         self.reached.iter().filter(|&&reached| reached).count()
     }
 
+    /// Why no run of the last function judged was compared, if none was.
+    pub fn why_inconclusive(&self) -> &'static str {
+        if self.ran_long {
+            "the original runs too long, or writes too much, on every input where it is defined"
+        } else {
+            "the original has undefined behaviour on every input that was tried"
+        }
+    }
+
     /// Whether `after` is valid, and does only what the case's function allows.
     pub fn judge(&mut self, case: &Case, after: &Function) -> Verdict {
         self.reached.clear();
+        self.ran_long = false;
         let original = match Program::original(&case.function) {
             Ok(original) => original,
             Err(cause) => return Verdict::Unsupported(cause),
@@ -87,11 +99,10 @@ impl Oracle {
         }
         match Program::transformed(after, &original) {
             Ok(transformed) => self.compare(case, &original, after, &transformed),
-            Err(cause) => Verdict::Unsupported(Unsupported {
-                function: case.function.name.clone(),
-                line: None,
-                cause: format!("after the pass, {}", cause.cause),
-            }),
+            Err(Unsupported { cause, .. }) => Verdict::Unsupported(Unsupported::new(
+                &case.function.name,
+                format!("after the pass, {cause}"),
+            )),
         }
     }
 
@@ -108,7 +119,7 @@ impl Oracle {
         let mut spent = 0;
         let (mut compared, mut worst) = (0, None::<Mismatch>);
         for attempt in 0..self.effort.tried {
-            if spent > Effort::MOST_STEPS && attempt >= Effort::CLOSE.tried {
+            if spent > Effort::MOST_STEPS && (attempt >= Effort::CLOSE.tried || worst.is_some()) {
                 break;
             }
             match case.first_input.as_ref().filter(|_| attempt == 0) {
@@ -119,11 +130,13 @@ impl Oracle {
                 self.old.run(original, &self.input, self.effort.fuel + 16 * original.size());
             spent += expected.steps;
             if !expected.is_conclusive() {
+                self.ran_long |= expected.halt == Halt::OutOfFuel;
                 continue;
             }
             // No correct pass makes code this much slower.
             let fuel = 10_000 + 32 * (expected.steps + transformed.size());
             let actual = self.new.run(transformed, &self.input, fuel);
+            spent += actual.steps.saturating_sub(expected.steps);
             if let Some(difference) = expected.difference(actual) {
                 let kind = Kind::of(&difference);
                 if self.wanted == Some(kind) || worst.as_ref().is_none_or(|worst| kind < worst.kind)

@@ -19,6 +19,8 @@ pub struct Record {
     pub seed: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub started: Option<f64>,
+    /// Whether a signal ended the work early.
+    pub interrupted: bool,
     /// One for each signature.
     pub findings: Vec<Entry>,
 }

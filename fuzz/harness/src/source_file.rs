@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use mirdiff_mir::text::{self, Unsupported};
+use mirdiff_mir::text::{self, Obstacle, Unsupported};
 use mirdiff_mir::{Function, Target, verify};
 
 use crate::{Error, Result};
@@ -15,13 +15,15 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    /// The path `-` is standard input.
     pub fn read(path: &Path) -> Result<Self> {
         Self::from_bytes(path, Self::read_bytes(path)?)
     }
 
     pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
         let limit = text::MAX_FILE_BYTES as u64;
-        let (file, mut bytes) = (File::open(path).map_err(Error::io(path))?, Vec::new());
+        let source = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
+        let (file, mut bytes) = (File::open(source).map_err(Error::io(path))?, Vec::new());
         // A pipe has no length to ask for.
         if file.metadata().map_err(Error::io(path))?.len() > limit
             || file.take(limit + 1).read_to_end(&mut bytes).map_err(Error::io(path))? as u64 > limit
@@ -45,19 +47,20 @@ impl SourceFile {
         Error::Input { path: self.path.clone(), line, message: message.to_string() }
     }
 
-    /// Parses and verifies the functions. One that breaks a rule is an error.
+    /// Parses and verifies the functions. One that breaks a rule spoils no other.
     pub fn functions(&self, target: Option<Target>) -> Result<Vec<Result<Function, Unsupported>>> {
         let module = text::parse(&self.text, target)
             .map_err(|error| self.error(error.line, error.message))?;
-        for function in module.functions.iter().flatten() {
-            verify(function).map_err(|error| {
-                self.error(
-                    error.line.unwrap_or(1),
-                    format!("function `{}` is not valid: {error}", function.name),
-                )
-            })?;
-        }
-        Ok(module.functions)
+        let verified = |function: Function| match verify(&function) {
+            Ok(()) => Ok(function),
+            Err(error) => Err(Unsupported {
+                function: function.name,
+                line: error.line,
+                obstacle: Obstacle::Invalid,
+                cause: error.to_string(),
+            }),
+        };
+        Ok(module.functions.into_iter().map(|function| function.and_then(verified)).collect())
     }
 
     /// The function with this name, or without one, the only function.
@@ -84,15 +87,45 @@ impl SourceFile {
         self.error(cause.line.unwrap_or(1), cause)
     }
 
-    /// The `# key: value` comments that open the file, with their lines.
-    pub fn header(&self) -> impl Iterator<Item = (usize, &str, &str)> {
+    fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
         let lines = (1..).zip(self.text.trim_start_matches('\u{feff}').lines().map(str::trim));
-        let comments = lines
-            .filter(|(_, line)| !line.is_empty())
-            .map_while(|(number, line)| Some((number, line.strip_prefix('#')?)));
-        comments.filter_map(|(number, comment)| {
-            let (key, value) = comment.trim_start().split_once(':')?;
-            (!key.contains(' ')).then(|| (number, key, value.trim()))
+        lines.filter(|(_, line)| !line.is_empty())
+    }
+
+    /// The comments that open the file, with their lines, and without their `#`.
+    pub(crate) fn opening_comments(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.lines().map_while(|(number, line)| Some((number, line.strip_prefix('#')?)))
+    }
+
+    /// Those of them that have the form `# key: value`.
+    pub fn header(&self) -> impl Iterator<Item = (usize, &str, &str)> {
+        self.opening_comments().filter_map(|(number, comment)| {
+            let (key, value) = key_and_value(comment)?;
+            Some((number, key, value))
         })
     }
+
+    /// Every comment of YAML, IR or MIR, with its line, and with its `#` or `;`.
+    pub(crate) fn comments(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.lines().filter_map(|(number, line)| {
+            let mut is_quoted = false;
+            for (at, c) in line.char_indices() {
+                is_quoted ^= c == '"';
+                // In IR, `#0` names a group of attributes.
+                let is_hash = c == '#'
+                    && (at == 0
+                        || line[..at].ends_with([' ', '\t'])
+                            && !line[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
+                if !is_quoted && (c == ';' || is_hash) {
+                    return Some((number, &line[at..]));
+                }
+            }
+            None
+        })
+    }
+}
+
+pub(crate) fn key_and_value(comment: &str) -> Option<(&str, &str)> {
+    let (key, value) = comment.trim_start().split_once(':')?;
+    (!key.contains(' ')).then(|| (key, value.trim()))
 }

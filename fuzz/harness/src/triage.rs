@@ -1,15 +1,14 @@
 //! Turns a function that fails into a finding: blames a rule, reduces, and names the cause.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use mirdiff_generator::Case;
-use mirdiff_passes::Pass;
 
+use crate::files::write_atomically;
 use crate::reduce::{self, Goal};
 use crate::signature::signature;
 use crate::subject::Subject;
-use crate::{Checker, Corpus, Effort, Error, Finding, Kind, Mismatch, Result};
+use crate::{Checker, Corpus, Effort, Error, Finding, Kind, Known, Mismatch, Result};
 
 /// A case that a subject gets wrong.
 #[derive(Clone, Debug)]
@@ -30,25 +29,31 @@ impl Suspect {
     }
 
     /// Whether a rule or a message tells the cause. Otherwise only reduction can.
-    pub(crate) fn has_named_cause(&self, pass: Pass) -> bool {
-        // A pass that corrupts its live ranges falls over wherever it next looks at them.
-        let is_anywhere =
-            pass != Pass::Combiner && self.mismatch.cause.starts_with(Mismatch::SILENT_CRASH);
-        self.rule.is_some() || !(self.mismatch.cause.is_empty() || is_anywhere)
+    pub(crate) fn has_named_cause(&self) -> bool {
+        let Mismatch { kind, cause, .. } = &self.mismatch;
+        self.rule.is_some() || *kind == Kind::Crash && !cause.starts_with(Mismatch::SILENT_CRASH)
     }
 }
 
 pub struct Triage<'a> {
     checker: Checker<'a>,
-    /// When to stop reducing, and settle for what there is.
-    pub deadline: Option<Instant>,
+}
+
+/// What became of a suspect.
+pub struct Filed {
+    pub finding: Finding,
+    /// Its file, which for a known finding is the one that it repeats.
+    pub path: Result<PathBuf>,
+    pub is_known: bool,
+    /// What cut the work short. The finding is then in a file named `unreduced-*`.
+    pub stopped_by: Option<Error>,
 }
 
 impl<'a> Triage<'a> {
     pub fn new(subject: &'a dyn Subject) -> Self {
         let mut checker = Checker::new(subject, Effort::CLOSE);
         checker.hasty = true;
-        Self { checker, deadline: None }
+        Self { checker }
     }
 
     /// Blames a rule, reduces the case, and describes the result.
@@ -86,7 +91,7 @@ impl<'a> Triage<'a> {
     /// Makes the case as small as it gets while it fails in the same way, for the same rule. If
     /// this is interrupted, the suspect is the smallest so far.
     pub fn reduce(&mut self, suspect: &mut Suspect) -> Result<()> {
-        let (goal, before) = (Goal::of(suspect, self.deadline), suspect.clone());
+        let (goal, before) = (Goal::of(suspect), suspect.clone());
         reduce::reduce(suspect, &goal, &mut self.checker)?;
         if !self.is_real(suspect)? {
             *suspect = before;
@@ -103,33 +108,40 @@ impl<'a> Triage<'a> {
         Ok(patient.fails(&suspect.case, Kind::Hang, &[])?.is_some())
     }
 
-    /// Saves a blamed suspect, reduces it, and saves the result in its place. Whatever goes wrong,
-    /// the finding is returned, and the unreduced file stays unless the reduced one is there.
+    /// Saves a blamed suspect, reduces it, and saves the result in its place, unless it is known.
+    /// Whatever goes wrong, the unreduced file stays until it is not needed.
     pub fn save_and_reduce(
         &mut self,
         mut suspect: Suspect,
         corpus: &Corpus,
-    ) -> (Finding, Result<PathBuf>) {
+        known: &Known,
+    ) -> Filed {
         let unreduced = corpus.save_unreduced(&self.finding(suspect.clone()));
         let reduced =
             self.reduce(&mut suspect).and_then(|()| self.find_first_symptom(&mut suspect));
         let finding = self.finding(suspect);
-        let saved = match (reduced, unreduced) {
-            (Ok(()), unreduced) => corpus.save(&finding).and_then(|path| {
-                unreduced
-                    .map_or(Ok(()), |file| std::fs::remove_file(&file).map_err(Error::io(&file)))?;
-                Ok(path)
-            }),
-            // The run will meet the same error again, and end with it.
-            (Err(_), unreduced) => unreduced,
-        };
-        (finding, saved)
+        let (path, is_known) =
+            match reduced.and_then(|()| known.find(&finding, self.checker.subject)) {
+                Ok(Some(repeated)) => (Ok(repeated.to_owned()), true),
+                Ok(None) => (corpus.save(&finding), false),
+                Err(error) => {
+                    // What has been gained is kept, if it can be.
+                    let path =
+                        unreduced.inspect(|path| drop(write_atomically(path, &finding.to_text())));
+                    return Filed { finding, path, is_known: false, stopped_by: Some(error) };
+                }
+            };
+        if let (Ok(_), Ok(unreduced)) = (&path, unreduced) {
+            // If it stays, it is only a duplicate.
+            let _ = std::fs::remove_file(unreduced);
+        }
+        Filed { finding, path, is_known, stopped_by: None }
     }
 
     /// One wrong value can go on to show as a wrong call, a bad address or an endless loop, and poison
     /// as a wrong value. This trades such a symptom for the first, so that one bug makes one finding.
     fn find_first_symptom(&mut self, suspect: &mut Suspect) -> Result<()> {
-        let goal = Goal::of(suspect, self.deadline);
+        let goal = Goal::of(suspect);
         if let Some(earlier) = reduce::first_wrong_value(suspect, goal, &mut self.checker)? {
             *suspect = earlier;
             self.reduce(suspect)?;
@@ -137,12 +149,17 @@ impl<'a> Triage<'a> {
         Ok(())
     }
 
-    pub fn finding(&self, suspect: Suspect) -> Finding {
+    pub fn finding(&self, mut suspect: Suspect) -> Finding {
         let subject = self.checker.subject;
+        // The file must be one that this `llc` reads.
+        if subject.origin().release().is_some() {
+            suspect.case.function.set_syntax(subject.dialect().syntax);
+        }
         let signature = signature(subject, &suspect);
         Finding {
             pass: subject.pass(),
             origin: subject.origin(),
+            build: subject.build(),
             signature,
             suspect,
             notes: Vec::new(),

@@ -48,6 +48,16 @@ impl Generic<'_, '_> {
         match shape {
             Shape::Load | Shape::ExtendingLoad => self.load(first, second, mem)?,
             Shape::Store => self.store(first, second, mem)?,
+            Shape::FloatExtendingLoad => {
+                let narrow = self.temporary(mem.ty.expect("verified"));
+                self.load(narrow, second, mem)?;
+                self.lanewise(Opcode::FpExt, none, first, &[narrow], 0)?;
+            }
+            Shape::FloatTruncatingStore => {
+                let narrow = self.temporary(mem.ty.expect("verified"));
+                self.lanewise(Opcode::FpTrunc, none, narrow, &[first], 0)?;
+                self.store(narrow, second, mem)?;
+            }
             Shape::IndexedLoad | Shape::IndexedExtendingLoad | Shape::IndexedStore => {
                 let (value, updated) =
                     if shape == Shape::IndexedStore { (second, first) } else { (first, second) };
@@ -222,6 +232,8 @@ fn update_of(atomic: Opcode) -> Option<Opcode> {
         AtomicFMin => FMinNum,
         AtomicFMaximum => FMaximum,
         AtomicFMinimum => FMinimum,
+        AtomicFMaximumNum => FMaximumNum,
+        AtomicFMinimumNum => FMinimumNum,
         AtomicMax => SMax,
         AtomicMin => SMin,
         AtomicUMax => UMax,
@@ -277,12 +289,13 @@ impl Machine {
         let to = check(self, bulk.to, bulk.align_log2[0])?;
         let pieces =
             (0..length).step_by(16).map(|offset| (offset, (length - offset).min(16) as u32));
-        let copies = !matches!(bulk.opcode, Opcode::MemSet | Opcode::BZero);
+        let copies = !matches!(bulk.opcode, Opcode::MemSet | Opcode::MemSetInline | Opcode::BZero);
         let from = if copies { check(self, bulk.source, bulk.align_log2[1])? } else { to };
         if bulk.opcode != Opcode::MemMove && from != to && from.abs_diff(to) < length {
             return Err(Ub::Overlap.into());
         }
         self.burn(length / 16)?;
+        self.require_room(length / 16)?;
 
         let repeated =
             storable(self.slots[bulk.source].field(0, 8), 8).map(|byte| byte * (u128::MAX / 0xff));

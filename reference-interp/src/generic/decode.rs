@@ -1,6 +1,7 @@
 //! Decodes generic instructions, shape by shape.
 
-use mirdiff_mir::{Inst, InstFlags, Int, IntPredicate, Opcode, Operand, Shape, Ty};
+use mirdiff_mir::text::Syntax;
+use mirdiff_mir::{Inst, InstFlags, Int, IntPredicate, Opcode, Operand, ScalarKind, Shape, Ty};
 
 use super::float::float_operands;
 use super::float_format::Format;
@@ -135,6 +136,8 @@ impl Generic<'_, '_> {
             Load
             | ExtendingLoad
             | Store
+            | FloatExtendingLoad
+            | FloatTruncatingStore
             | IndexedLoad
             | IndexedExtendingLoad
             | IndexedStore
@@ -144,6 +147,7 @@ impl Generic<'_, '_> {
             | MemCopy
             | MemCopyInline
             | MemSet
+            | MemSetInline
             | MemZero => self.access(shape)?,
             _ => self.arithmetic(shape)?,
         }
@@ -167,6 +171,10 @@ impl Generic<'_, '_> {
         }
         match shape {
             Shape::Select => self.check_boolean(inputs[0]),
+            Shape::Count => {
+                let syntax = self.decoder.function.context.syntax;
+                detail = syntax.contains(Syntax::ZERO_POISON).into();
+            }
             Shape::Carry => self.check_boolean(inputs[2]),
             Shape::PtrAdd
                 if self.opcode == Opcode::PtrMask && inputs[0].ty.bits() != inputs[1].ty.bits() =>
@@ -212,6 +220,9 @@ impl Generic<'_, '_> {
                 if let Some(odd) = floats.find(|float| !Format::is_modelled(float.ty.lane_bits())) {
                     return Err(format!("a float of {} bits", odd.ty.lane_bits()));
                 }
+                if self.has_other_float_format() {
+                    return Err("a float that is not in an IEEE format".into());
+                }
                 Op::Float
             }
             _ => Op::Int,
@@ -235,6 +246,17 @@ impl Generic<'_, '_> {
             }));
         }
         Ok(())
+    }
+
+    /// Whether the instruction names a float such as `bf16`, whose size does not tell its format.
+    fn has_other_float_format(&self) -> bool {
+        let function = self.decoder.function;
+        let is_other =
+            |kind| !matches!(kind, ScalarKind::Any | ScalarKind::Int | ScalarKind::Float);
+        let mut regs = self.operands.iter().filter_map(Operand::as_vreg);
+        function.context.syntax.contains(Syntax::TYPED_SCALARS)
+            && (regs.any(|reg| is_other(function.vreg(reg).kind))
+                || function.mem_operands(self.inst).iter().any(|mem| is_other(mem.kind)))
     }
 
     /// Emits a comparison, and returns its one-bit result.

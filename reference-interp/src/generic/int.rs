@@ -204,7 +204,11 @@ fn uncommon(lane: &Lane, w: Width, [a, b, c]: [u128; 3]) -> Answer {
         Ubfx => a >> b & mask(c as u32),
         Bswap => a.swap_bytes() >> (128 - w.0),
         BitReverse => a.reverse_bits() >> (128 - w.0),
+        // A detail says that the code is of a release which has settled this.
+        CtlzZeroUndef | CttzZeroUndef if a == 0 && lane.detail != 0 => return Poison,
         CtlzZeroUndef | CttzZeroUndef if a == 0 => return Unsettled,
+        Ctls => return count(to, (x ^ x >> 127).leading_zeros() - (128 - w.0) - 1),
+        ClMul => (0..w.0).filter(|bit| b >> bit & 1 != 0).fold(0, |sum, bit| sum ^ a << bit),
         Ctlz | CtlzZeroUndef => return count(to, a.leading_zeros() - (128 - w.0)),
         Cttz | CttzZeroUndef => return count(to, a.trailing_zeros().min(w.0)),
         Ctpop => return count(to, a.count_ones()),

@@ -108,7 +108,7 @@ impl Generic<'_, '_> {
                 let root = to.phys().map(|reg| function.registers().regs[reg].root);
                 let bits =
                     root.map_or(place.bits, |root| function.registers().regs[root].bits as u8);
-                if to.sub.is_none() && (bits > place.bits || from.ty.is_vector()) {
+                if to.sub.is_none() && (u32::from(bits) > from.ty.bits() || from.ty.is_vector()) {
                     self.decoder.emit(Op::Undefined { to: place.slot, bits });
                 }
                 for from in from.places() {

@@ -198,6 +198,7 @@ impl Decoder<'_> {
         Dest {
             place: Place { bits: if place.bits == 32 { 64 } else { place.bits }, ..place },
             loses_rest: false,
+            unsettled: super::Unsettled::Nothing,
         }
     }
 }

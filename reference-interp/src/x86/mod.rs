@@ -30,11 +30,24 @@ pub(crate) struct Dest {
     place: Place,
     /// Whether the rest of the slot becomes undefined.
     loses_rest: bool,
+    /// The bits 32 to 63 that the original can't count on being cleared.
+    unsettled: Unsettled,
+}
+
+/// To LLVM, a 32-bit def of part of a virtual register keeps the rest, unless it is marked `undef`.
+/// The processor clears the rest. Where the two differ, the original has undefined bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Unsettled {
+    Nothing,
+    /// Those that were set. Real code counts on arithmetic to clear bits that it never defined.
+    Ones,
+    /// Those that were set or undefined. A copy or a move may well end as no instruction.
+    AllButZeros,
 }
 
 impl Dest {
     fn whole(slot: Slot) -> Self {
-        Self { place: Place::low(slot, 128), loses_rest: false }
+        Self { place: Place::low(slot, 128), loses_rest: false, unsettled: Unsettled::Nothing }
     }
 }
 
@@ -213,7 +226,15 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn put(&mut self, to: Dest, value: Value) {
+    fn put(&mut self, to: Dest, mut value: Value) {
+        if to.unsettled != Unsettled::Nothing {
+            let old = self.slots[to.place.slot];
+            let kept = match to.unsettled {
+                Unsettled::Ones => old.bits & !old.unknown(),
+                _ => old.bits | old.unknown(),
+            };
+            value = self.loosened(value, kept & mask(32) << 32);
+        }
         if to.loses_rest {
             self.slots[to.place.slot] = self.undefined(u128::MAX);
         }

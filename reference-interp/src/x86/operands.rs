@@ -2,9 +2,9 @@
 
 use cranelift_entity::EntityRef;
 use mirdiff_mir::target::x86::{self, RIP};
-use mirdiff_mir::{AccessFlags, Block, Inst, Operand, Reg, RegOperand};
+use mirdiff_mir::{AccessFlags, Block, Inst, Opcode, Operand, Reg, RegOperand};
 
-use super::{Dest, Op, Sum};
+use super::{Dest, Op, Sum, Unsettled};
 use crate::decode::{Decoded, Decoder};
 use crate::layout::{Key, Region};
 use crate::memory::Access;
@@ -32,12 +32,25 @@ impl Decoder<'_> {
             others.all(|(at, other)| at >= index && !other.reads())
         };
         let mut loses_rest = def.sub.is_some() && def.is_undef() && is_alone();
+        let mut unsettled = Unsettled::Nothing;
         if bits < place.bits.into() {
             (place.bits, loses_rest) = (bits as u8, true);
         } else if place.bits == 32 && self.is_general(def) {
             (place.bits, loses_rest) = (64, false);
+            if def.reads() && self.program.is_original {
+                let is_move = match function.opcode(inst) {
+                    Opcode::X86(opcode) => {
+                        opcode.info().op == x86::Op::Move
+                            && function.operands(inst)[1..]
+                                .iter()
+                                .all(|input| input.as_reg().is_some())
+                    }
+                    _ => true,
+                };
+                unsettled = if is_move { Unsettled::AllButZeros } else { Unsettled::Ones };
+            }
         }
-        Dest { place, loses_rest }
+        Dest { place, loses_rest, unsettled }
     }
 
     /// The number that an immediate, a symbol or the like stands for.

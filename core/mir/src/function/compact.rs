@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::{Block, Function, JumpTable, PoolEntry, StackSlot, VReg};
+use super::{Assignment, Block, Function, JumpTable, PoolEntry, StackSlot, VReg};
 use crate::{Context, Opcode, Operand, Pointee, Reg, Traits};
 
 /// Gives entities new indexes as they are first met.
@@ -83,6 +83,12 @@ impl Function {
         let live_ins = self.live_ins.iter();
         new.live_ins =
             live_ins.map(|&(phys, reg)| (phys, reg.and_then(|reg| vregs.0[reg]))).collect();
+        for old in &self.assignments {
+            if let Some(reg) = vregs.0[old.reg] {
+                let split_from = old.split_from.and_then(|parent| vregs.0[parent]);
+                new.assignments.push(Assignment { reg, split_from, phys: old.phys });
+            }
+        }
         new
     }
 

@@ -20,11 +20,13 @@ use std::sync::Arc;
 pub use blocks::{Block, BlockData, Edge};
 use cranelift_entity::PrimaryMap;
 pub use frame::{Frame, JumpTable, PoolEntry, StackKind, StackObject, StackSlot};
+pub(crate) use inline_asm::AsmWord;
 pub use inline_asm::{AsmGroup, AsmKind};
 pub use insts::{Inst, Position};
-pub use vregs::{OperandRef, VReg, VRegData};
+pub use vregs::{Assignment, OperandRef, VReg, VRegData};
 
 use crate::target::wasm::Signature;
+use crate::text::Syntax;
 use crate::{Context, Mask, MemOperand, Operand, PhysReg, RegisterFile, Target};
 
 bitflags::bitflags! {
@@ -54,6 +56,8 @@ pub struct Function {
     pub properties: Properties,
     /// The function's own `liveins` list. The entry block has another.
     pub live_ins: Vec<(PhysReg, Option<VReg>)>,
+    /// What the file says of the state of the register allocator.
+    pub assignments: Vec<Assignment>,
     pub frame: Frame,
     /// As a wasm32 file declares it. [`Signature::of`] also asks the instructions.
     pub signature: Signature,
@@ -82,6 +86,7 @@ impl Function {
             context,
             properties: Properties::TRACKS_LIVENESS,
             live_ins: Vec::new(),
+            assignments: Vec::new(),
             frame: Frame::default(),
             signature: Signature::default(),
             other_entries: Vec::new(),
@@ -105,6 +110,13 @@ impl Function {
     #[inline]
     pub fn registers(&self) -> &'static RegisterFile {
         self.target().registers()
+    }
+
+    /// Makes the function print in `syntax`.
+    pub fn set_syntax(&mut self, syntax: Syntax) {
+        if self.context.syntax != syntax {
+            Arc::make_mut(&mut self.context).syntax = syntax;
+        }
     }
 
     /// Stores a shuffle mask, in which -1 stands for an undefined lane.

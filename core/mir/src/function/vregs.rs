@@ -3,7 +3,7 @@
 use cranelift_entity::entity_impl;
 
 use super::{Function, Inst};
-use crate::{Operand, Reg, RegClass, Traits, Ty};
+use crate::{Operand, PhysReg, Reg, RegClass, ScalarKind, Traits, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct VReg(u32);
@@ -13,6 +13,7 @@ entity_impl!(VReg, "%");
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct VRegData {
     pub ty: Option<Ty>,
+    pub kind: ScalarKind,
     pub class: Option<RegClass>,
     /// On wasm32: the value travels on the operand stack, and has no local.
     pub stackified: bool,
@@ -28,6 +29,14 @@ impl From<RegClass> for VRegData {
     fn from(class: RegClass) -> Self {
         Self { class: Some(class), ..Self::default() }
     }
+}
+
+/// What a register allocator has decided for a register. It has no bearing on execution.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Assignment {
+    pub reg: VReg,
+    pub split_from: Option<VReg>,
+    pub phys: Option<PhysReg>,
 }
 
 /// One operand of one instruction.

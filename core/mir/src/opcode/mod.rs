@@ -148,6 +148,8 @@ bitflags::bitflags! {
         const NUSW = 1 << 18;
         const SAMESIGN = 1 << 19;
         const INBOUNDS = 1 << 20;
+        /// Marks a copy that the register allocator made to split a live range.
+        const LR_SPLIT = 1 << 21;
 
         const NO_WRAP = Self::NUW.bits() | Self::NSW.bits();
         const IN_RANGE = Self::NUW.bits() | Self::NUSW.bits() | Self::INBOUNDS.bits();
@@ -165,7 +167,7 @@ bitflags::bitflags! {
 
 impl InstFlags {
     /// Each flag with its keyword, in the order that LLVM prints them.
-    pub const KEYWORDS: [(Self, &str); 21] = [
+    pub const KEYWORDS: [(Self, &str); 22] = [
         (Self::FRAME_SETUP, "frame-setup"),
         (Self::FRAME_DESTROY, "frame-destroy"),
         (Self::NNAN, "nnan"),
@@ -187,6 +189,7 @@ impl InstFlags {
         (Self::NUSW, "nusw"),
         (Self::SAMESIGN, "samesign"),
         (Self::INBOUNDS, "inbounds"),
+        (Self::LR_SPLIT, "lr-split"),
     ];
 }
 
@@ -205,6 +208,10 @@ impl Opcode {
     #[inline]
     pub fn is_generic(self) -> bool {
         self.desc().shape.is_some()
+    }
+
+    pub fn is_inline_asm(self) -> bool {
+        matches!(self, Self::InlineAsm | Self::InlineAsmBr)
     }
 
     /// Every opcode that a function for `target` may hold.

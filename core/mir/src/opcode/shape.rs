@@ -76,6 +76,8 @@ pub enum Shape {
     Load,
     ExtendingLoad,
     Store,
+    FloatExtendingLoad,
+    FloatTruncatingStore,
     /// The value and the updated address, from a base, an offset and 1 for pre-indexing.
     IndexedLoad,
     IndexedExtendingLoad,
@@ -88,6 +90,7 @@ pub enum Shape {
     MemCopy,
     MemCopyInline,
     MemSet,
+    MemSetInline,
     MemZero,
     Branch,
     CondBranch,
@@ -137,7 +140,8 @@ impl Shape {
             | Self::Reduce
             | Self::FloatReduce
             | Self::Load
-            | Self::ExtendingLoad => (&[A], &[B]),
+            | Self::ExtendingLoad
+            | Self::FloatExtendingLoad => (&[A], &[B]),
             Self::Compare => (&[A], &[IntPredicate, B, B]),
             Self::FloatCompare => (&[A], &[FloatPredicate, B, B]),
             Self::ThreeWay
@@ -153,7 +157,7 @@ impl Shape {
             Self::Shuffle => (&[A], &[B, B, ShuffleMask]),
             Self::Compress => (&[A], &[A, B, A]),
             Self::OrderedReduce => (&[A], &[A, B]),
-            Self::Store => (&[], &[A, B]),
+            Self::Store | Self::FloatTruncatingStore => (&[], &[A, B]),
             Self::IndexedLoad | Self::IndexedExtendingLoad => (&[A, B], &[B, C, Imm]),
             Self::IndexedStore => (&[A], &[B, A, C, Imm]),
             Self::ReadModifyWrite => (&[A], &[B, A]),
@@ -162,7 +166,7 @@ impl Shape {
             Self::Fence => (&[], &[Imm, Imm]),
             Self::Prefetch => (&[], &[A, Imm, Imm, Imm]),
             Self::MemCopy | Self::MemSet => (&[], &[A, B, C, Imm]),
-            Self::MemCopyInline => (&[], &[A, B, C]),
+            Self::MemCopyInline | Self::MemSetInline => (&[], &[A, B, C]),
             Self::MemZero => (&[], &[A, B, Imm]),
             Self::Branch => (&[], &[Block]),
             Self::CondBranch => (&[], &[A, Block]),
@@ -182,10 +186,17 @@ impl Shape {
     const fn traits(self) -> Traits {
         match self {
             Self::Phi => Traits::PHI,
-            Self::Load | Self::ExtendingLoad | Self::IndexedLoad | Self::IndexedExtendingLoad => {
-                Traits::LOADS
-            }
-            Self::Store | Self::IndexedStore | Self::MemSet | Self::MemZero => Traits::STORES,
+            Self::Load
+            | Self::ExtendingLoad
+            | Self::FloatExtendingLoad
+            | Self::IndexedLoad
+            | Self::IndexedExtendingLoad => Traits::LOADS,
+            Self::Store
+            | Self::FloatTruncatingStore
+            | Self::IndexedStore
+            | Self::MemSet
+            | Self::MemSetInline
+            | Self::MemZero => Traits::STORES,
             Self::ReadModifyWrite
             | Self::CompareExchange
             | Self::CompareExchangeWithSuccess

@@ -87,8 +87,8 @@ opcodes! {
         MachinePhi = Desc { more_uses: &[AnyReg, Block], ..defines("PHI", &[], Traits::PHI) },
         ImplicitDef = defines("IMPLICIT_DEF", &[], Traits::CHEAP.union(Traits::REMATERIALIZABLE)),
         Kill = Desc { more_defs: Some(AnyReg), ..free_form("KILL", Traits::empty()) },
-        // The immediate before the register is gone after LLVM 22.
-        SubregToReg = Desc { more_uses: &[Any], ..defines("SUBREG_TO_REG", &[Any, Any], Traits::empty()) },
+        // Releases after 22 leave out the immediate, which the parser then adds.
+        SubregToReg = defines("SUBREG_TO_REG", &[Imm, AnyReg, Any], Traits::empty()),
         InlineAsm = free_form("INLINEASM", Traits::SIDE_EFFECTS),
         InlineAsmBr = free_form("INLINEASM_BR", Traits::SIDE_EFFECTS.union(Traits::BRANCH)),
         DbgValue = free_form("DBG_VALUE", DEBUG),
@@ -119,6 +119,7 @@ opcodes! {
         Add = "G_ADD": Binary [NO_WRAP] commutes,
         Sub = "G_SUB": Binary [NO_WRAP],
         Mul = "G_MUL": Binary [NO_WRAP] commutes,
+        ClMul = "G_CLMUL": Binary commutes,
         SDiv = "G_SDIV": Binary [EXACT] traps,
         UDiv = "G_UDIV": Binary [EXACT] traps,
         SRem = "G_SREM": Binary traps,
@@ -177,6 +178,7 @@ opcodes! {
         Cttz = "G_CTTZ": Count,
         CtlzZeroUndef = "G_CTLZ_ZERO_UNDEF": Count,
         CttzZeroUndef = "G_CTTZ_ZERO_UNDEF": Count,
+        Ctls = "G_CTLS": Count,
         Ctpop = "G_CTPOP": Count,
 
         AnyExt = "G_ANYEXT": Extend,
@@ -294,6 +296,8 @@ opcodes! {
         SExtLoad = "G_SEXTLOAD": ExtendingLoad,
         ZExtLoad = "G_ZEXTLOAD": ExtendingLoad,
         Store = "G_STORE": Store,
+        FpExtLoad = "G_FPEXTLOAD": FloatExtendingLoad,
+        FpTruncStore = "G_FPTRUNCSTORE": FloatTruncatingStore,
         IndexedLoad = "G_INDEXED_LOAD": IndexedLoad,
         IndexedSExtLoad = "G_INDEXED_SEXTLOAD": IndexedExtendingLoad,
         IndexedZExtLoad = "G_INDEXED_ZEXTLOAD": IndexedExtendingLoad,
@@ -319,6 +323,8 @@ opcodes! {
         AtomicFMin = "G_ATOMICRMW_FMIN": ReadModifyWrite,
         AtomicFMaximum = "G_ATOMICRMW_FMAXIMUM": ReadModifyWrite,
         AtomicFMinimum = "G_ATOMICRMW_FMINIMUM": ReadModifyWrite,
+        AtomicFMaximumNum = "G_ATOMICRMW_FMAXIMUMNUM": ReadModifyWrite,
+        AtomicFMinimumNum = "G_ATOMICRMW_FMINIMUMNUM": ReadModifyWrite,
         CmpXchg = "G_ATOMIC_CMPXCHG": CompareExchange,
         CmpXchgWithSuccess = "G_ATOMIC_CMPXCHG_WITH_SUCCESS": CompareExchangeWithSuccess,
         Fence = "G_FENCE": Fence,
@@ -327,6 +333,7 @@ opcodes! {
         MemCpyInline = "G_MEMCPY_INLINE": MemCopyInline,
         MemMove = "G_MEMMOVE": MemCopy,
         MemSet = "G_MEMSET": MemSet,
+        MemSetInline = "G_MEMSET_INLINE": MemSetInline,
         BZero = "G_BZERO": MemZero,
 
         Br = "G_BR": Branch,

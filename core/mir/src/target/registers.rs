@@ -62,6 +62,8 @@ pub struct ClassDesc {
 #[derive(Debug)]
 pub struct SubRegDesc {
     pub name: &'static str,
+    /// What LLVM numbers it. Older tests write that for the name.
+    pub number: u8,
     pub offset: u32,
     pub bits: u32,
 }

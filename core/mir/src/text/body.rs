@@ -5,7 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::cursor::Cursor;
 use super::documents::{Document, Lines};
 use super::ir_module::IrModule;
-use super::{ParseError, Stop};
+use super::syntax::ZERO_POISON_NAMES;
+use super::{ParseError, Stop, Syntax};
 use crate::{
     Block, Context, Edge, Function, Inst, InstFlags, JumpTable, Opcode, Operand, PoolEntry,
     RegFlags, StackSlot, Target, VReg, VRegData,
@@ -23,6 +24,8 @@ const ANNOTATIONS: [&str; 9] = [
     "cfi-type",
     "deactivation-symbol",
 ];
+
+const NO_CODE: &str = "it has no code";
 
 /// The state of reading one function: chiefly, what each number in the text stands for.
 pub(super) struct Reader<'a, 'b> {
@@ -49,9 +52,11 @@ pub(super) fn read<'a>(
     context: &mut Context,
     function: &mut Function,
 ) -> Result<(), Stop> {
-    let no_body = || ParseError::new(document.line, "the function has no `body: |`");
-    let body =
-        document.entry("body").filter(|body| body.inline.starts_with('|')).ok_or_else(no_body)?;
+    let no_body = || Stop::Unsupported(ParseError::new(document.line, NO_CODE));
+    let body = document.entry("body").ok_or_else(no_body)?;
+    if !body.inline.starts_with('|') {
+        return Err(ParseError::new(body.lines.line, "expected `body: |`").into());
+    }
     let mut reader = Reader {
         ir,
         context,
@@ -68,9 +73,11 @@ pub(super) fn read<'a>(
     reader.declare_blocks()?;
     reader.header(document)?;
     reader.fill_blocks()?;
-    if let Some(entry) = document.entry("registers").filter(|_| reader.undeclared_vreg().is_some())
-    {
-        reader.register_classes(entry)?;
+    if let Some(entry) = document.entry("registers") {
+        reader.assignments(entry)?;
+        if reader.undeclared_vreg().is_some() || !reader.function.assignments.is_empty() {
+            reader.register_classes(entry)?;
+        }
     }
     match reader.undeclared_vreg() {
         Some((reg, line)) => {
@@ -87,19 +94,19 @@ impl<'a> Reader<'a, '_> {
         lines.map(|(number, line)| Cursor::new(line, number)).filter(|line| !line.at_end())
     }
 
-    fn declare_blocks(&mut self) -> Result<(), ParseError> {
+    fn declare_blocks(&mut self) -> Result<(), Stop> {
         for mut line in self.lines() {
             if line.eat("bb.") {
                 let number = line.number()?;
                 if self.blocks.insert(number, self.function.add_block()).is_some() {
-                    return Err(line.error(format!("bb.{number} is defined twice")));
+                    return Err(line.error(format!("bb.{number} is defined twice")).into());
                 }
             } else if self.blocks.is_empty() {
-                return Err(line.expected("a block label, such as `bb.0:`,"));
+                return Err(line.expected("a block label, such as `bb.0:`,").into());
             }
         }
         if self.blocks.is_empty() {
-            return Err(ParseError::new(self.body.line, "the body has no blocks"));
+            return Err(Stop::Unsupported(ParseError::new(self.body.line, NO_CODE)));
         }
         Ok(())
     }
@@ -119,6 +126,9 @@ impl<'a> Reader<'a, '_> {
                 self.block_live_ins(line, block)?;
             } else {
                 self.inst(line, block)?;
+            }
+            if line.starts_with("{") {
+                return Err(line.unsupported("a bundle"));
             }
             if !line.at_end() {
                 return Err(line.expected("`,` or the end of the line").into());
@@ -227,11 +237,13 @@ impl<'a> Reader<'a, '_> {
         }
         let target = self.context.target;
         let unknown = || line.unsupported(format!("unknown opcode `{name}` on {target}"));
-        let opcode =
-            target.find_opcode(name).or_else(|| self.context.respell(name)).ok_or_else(unknown)?;
+        let opcode = self.opcode(name).ok_or_else(unknown)?;
+        if flags.contains(InstFlags::LR_SPLIT) {
+            self.context.syntax |= Syntax::LR_SPLIT;
+        }
 
-        let mut annotations = None;
-        let mut more = !line.at_end() && !line.starts_with("::");
+        let (mut annotations, mut open_group) = (None, None);
+        let mut more = !line.at_end() && !line.starts_with("::") && !line.starts_with("{");
         while more {
             if line.peek().is_some_and(|byte| byte.is_ascii_lowercase())
                 && ANNOTATIONS.contains(&line.peek_word())
@@ -239,14 +251,19 @@ impl<'a> Reader<'a, '_> {
                 annotations = Some(self.context.add_text(line.until(&["::"])));
             } else if opcode == Opcode::CfiInstruction {
                 operands.push(Operand::Text(self.context.add_text(line.until(&[]))));
+            } else if opcode.is_inline_asm() {
+                self.asm_operand(line, &mut operands, &mut open_group)?;
             } else {
                 operands.push(self.operand(line)?);
             }
             more = line.eat(",");
         }
         // LLVM accepts implicit operands anywhere, but it too moves them to the end.
-        if !matches!(opcode, Opcode::InlineAsm | Opcode::InlineAsmBr) {
+        if !opcode.is_inline_asm() {
             operands.sort_by_key(Operand::is_implicit);
+        }
+        if opcode == Opcode::SubregToReg {
+            self.complete_subreg_to_reg(line, &mut operands)?;
         }
 
         let opcode = match opcode {
@@ -269,6 +286,36 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
+    fn opcode(&mut self, name: &str) -> Option<Opcode> {
+        if let Some(opcode) = self.context.target.find_opcode(name) {
+            return Some(opcode);
+        }
+        if let Some(&(opcode, _)) = ZERO_POISON_NAMES.iter().find(|&&(_, own)| own == name) {
+            self.context.syntax |= Syntax::ZERO_POISON;
+            return Some(opcode);
+        }
+        self.context.respell(name)
+    }
+
+    /// Gives a `SUBREG_TO_REG` its immediate, and its sub-register index a name.
+    fn complete_subreg_to_reg(
+        &mut self,
+        line: &Cursor<'a>,
+        operands: &mut Vec<Operand>,
+    ) -> Result<(), Stop> {
+        if let Some(Operand::Reg(_)) = operands.get(1) {
+            self.context.syntax |= Syntax::BARE_SUBREG_TO_REG;
+            operands.insert(1, Operand::Imm(0));
+        }
+        if let Some(&Operand::Imm(number)) = operands.get(3) {
+            let sub_regs = &self.context.target.registers().sub_regs;
+            let found = sub_regs.iter().find(|(_, desc)| i64::from(desc.number) == number);
+            let unknown = || line.unsupported(format!("unknown sub-register index {number}"));
+            operands[3] = Operand::SubRegIndex(found.ok_or_else(unknown)?.0);
+        }
+        Ok(())
+    }
+
     /// LLVM prints a type once for all the results that must have it.
     fn share_types(&mut self, inst: Inst) {
         let function = &mut *self.function;
@@ -279,7 +326,11 @@ impl<'a> Reader<'a, '_> {
                 && desc.shape.is_some()
                 && desc.operand_kind(defs, index) == desc.operand_kind(defs, 0)
             {
-                function.vreg_mut(this).ty = function.vreg(this).ty.or(function.vreg(first).ty);
+                let VRegData { ty, kind, .. } = function.vreg(first);
+                let data = function.vreg_mut(this);
+                if data.ty.is_none() {
+                    (data.ty, data.kind) = (ty, kind);
+                }
             }
         }
     }

@@ -4,8 +4,8 @@ use super::body::Reader;
 use super::cursor::Cursor;
 use super::documents::{Document, Entry};
 use super::yaml::Node;
-use super::{ParseError, Stop};
-use crate::{Properties, StackKind, StackObject, Target};
+use super::{ParseError, Stop, Syntax};
+use crate::{Assignment, Properties, StackKind, StackObject, Target};
 
 /// Entries that `llc` works out for itself, and that a pass would make stale.
 const DERIVED: [&str; 4] = ["isSSA", "noPhis", "noVRegs", "hasFakeUses"];
@@ -15,8 +15,8 @@ pub(super) fn name(document: &Document<'_>) -> Result<String, ParseError> {
     let entry = document.entry("name").ok_or_else(missing)?;
     let is_plain = entry.inline.bytes().all(super::cursor::is_name_byte);
     let name = if is_plain { entry.inline.to_owned() } else { Node::read(entry)?.scalar };
-    if name.is_empty() || name.contains(char::is_control) {
-        return Err(ParseError::new(entry.lines.line, "the name is empty or not printable"));
+    if name.is_empty() {
+        return Err(ParseError::new(entry.lines.line, "the name is empty"));
     }
     Ok(name)
 }
@@ -35,6 +35,10 @@ impl<'a> Reader<'a, '_> {
             match entry.key {
                 _ if matches!(entry.inline, "[]" | "{}") || DERIVED.contains(&entry.key) => {}
                 "name" | "body" | "registers" => {}
+                "failedISel" if entry.inline == "true" => {
+                    let cause = "GlobalISel gave up on it, so no pass of GlobalISel runs on it";
+                    return Err(Stop::Unsupported(ParseError::new(entry.lines.line, cause)));
+                }
                 "liveins" => self.function_live_ins(entry)?,
                 "stack" | "fixedStack" => self.stack_objects(entry)?,
                 "machineFunctionInfo" if self.context.target == Target::Wasm32 => {
@@ -57,6 +61,30 @@ impl<'a> Reader<'a, '_> {
         for item in Node::read(entry)?.children {
             if let Some(reg) = self.known_vreg(item.number("id", None)?) {
                 self.class(&mut Cursor::new(item.text("class"), item.line), reg)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes `split-from` and `assigned-phys` from the `registers` entry.
+    pub(super) fn assignments(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
+        const KEYS: [&str; 2] = ["split-from", "assigned-phys"];
+        if !KEYS.iter().any(|key| entry.lines.text.contains(key)) {
+            return Ok(());
+        }
+        for item in Node::read(entry)?.children {
+            let Some(reg) = self.known_vreg(item.number("id", None)?) else { continue };
+            let [mut parent, mut phys] = KEYS.map(|key| Cursor::new(item.text(key), item.line));
+            let mut assignment = Assignment { reg, split_from: None, phys: None };
+            if !parent.at_end() {
+                assignment.split_from = Some(self.vreg(&mut parent)?);
+            }
+            if !phys.at_end() {
+                assignment.phys = Some(self.phys_reg(&mut phys)?);
+            }
+            if assignment.split_from.is_some() || assignment.phys.is_some() {
+                self.context.syntax |= Syntax::ASSIGNMENTS;
+                self.function.assignments.push(assignment);
             }
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
-use super::{cursor::name_length, documents::Lines, wasm};
+use super::{cursor::name_length, documents::Lines, names::canonical, wasm};
 use crate::target::wasm::Signature;
 use crate::{Callee, CalleeMemory, Context, Function, Inst, SymbolData, SymbolKind};
 
@@ -13,6 +13,7 @@ use crate::{Callee, CalleeMemory, Context, Function, Inst, SymbolData, SymbolKin
 pub(super) struct IrModule<'a> {
     /// With its line.
     pub triple: Option<(usize, &'a str)>,
+    pub is_big_endian: bool,
     /// Each name, with the text after it.
     variables: Vec<(&'a str, &'a str)>,
     functions: Vec<(&'a str, &'a str)>,
@@ -32,6 +33,9 @@ impl<'a> IrModule<'a> {
                 module.variables.extend(split_name(line));
             } else if line.starts_with("target triple") {
                 module.triple = line.split('"').nth(1).map(|triple| (number, triple));
+                module.is_big_endian |= line.contains("\"aarch64_be");
+            } else if line.starts_with("target datalayout") {
+                module.is_big_endian |= line.contains("\"E");
             } else if line.starts_with('!') {
                 module.numbered.extend(split_name(line));
             } else if let Some(group) = line.strip_prefix("attributes ") {
@@ -43,10 +47,10 @@ impl<'a> IrModule<'a> {
 
     pub fn declare_symbols(&self, context: &mut Context) {
         for &(name, rest) in &self.functions {
-            context.declare(name, SymbolKind::Function(self.callee(rest)));
+            context.declare(&canonical(name), SymbolKind::Function(self.callee(rest)));
         }
         for &(name, rest) in &self.variables {
-            context.declare(name, variable(rest));
+            context.declare(&canonical(name), variable(rest));
         }
     }
 

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use super::Stop;
 use super::body::Reader;
 use super::cursor::Cursor;
-use super::print_inst::{print_offset, print_stack_slot};
-use crate::{AccessFlags, Function, MemOperand, Ordering, Pointee, Ty};
+use super::print_inst::{print_offset, print_stack_slot, print_ty};
+use super::{Stop, Syntax};
+use crate::{AccessFlags, Function, MemOperand, Ordering, Pointee, ScalarKind, Ty};
 
 /// The alignment of an access that states none.
 fn natural_align(ty: Option<Ty>) -> u32 {
@@ -32,7 +32,7 @@ impl Reader<'_, '_> {
                 line.word();
             }
         }
-        mem.ty = self.access_ty(line)?;
+        (mem.ty, mem.kind) = self.access_ty(line)?;
         mem.base_align = natural_align(mem.ty);
         if line.eat_word("from") || line.eat_word("into") || line.eat_word("on") {
             mem.pointee = self.pointee(line)?;
@@ -64,20 +64,20 @@ impl Reader<'_, '_> {
         Ok(mem)
     }
 
-    fn access_ty(&self, line: &mut Cursor<'_>) -> Result<Option<Ty>, Stop> {
+    fn access_ty(&mut self, line: &mut Cursor<'_>) -> Result<(Option<Ty>, ScalarKind), Stop> {
         if line.eat_word("unknown-size") {
-            return Ok(None);
+            return Ok((None, ScalarKind::Any));
         }
         if !line.eat("(") {
             // Releases before 13 gave a size in bytes, and `llc` still reads that.
             return match line.number::<u32>()? {
-                bytes @ 1..=16 => Ok(Some(Ty::scalar(bytes * 8))),
+                bytes @ 1..=16 => Ok((Some(Ty::scalar(bytes * 8)), ScalarKind::Any)),
                 bytes => Err(line.unsupported(format!("an access of {bytes} bytes"))),
             };
         }
-        let ty = self.ty(line)?;
+        let (ty, kind) = self.ty(line)?;
         line.expect(")")?;
-        Ok(Some(ty))
+        Ok((Some(ty), kind))
     }
 
     fn pointee(&mut self, line: &mut Cursor<'_>) -> Result<Pointee, Stop> {
@@ -95,17 +95,17 @@ impl Reader<'_, '_> {
     }
 }
 
-pub(super) fn print(out: &mut String, function: &Function, mem: &MemOperand) {
+pub(super) fn print(out: &mut String, function: &Function, mem: &MemOperand, syntax: Syntax) {
     out.push('(');
     let flags = AccessFlags::KEYWORDS.iter().filter(|(flag, _)| mem.flags.contains(*flag));
     let orderings = [mem.ordering, mem.failure_ordering].into_iter().flatten().map(Ordering::name);
     for word in flags.map(|&(_, keyword)| keyword).chain(orderings) {
         out.extend([word, " "]);
     }
-    let _ = match mem.ty {
-        Some(ty) => write!(out, "({ty})"),
-        None => out.write_str("unknown-size"),
-    };
+    match mem.ty {
+        Some(ty) => print_ty(out, ty, mem.kind, syntax),
+        None => out.push_str("unknown-size"),
+    }
     if mem.pointee != Pointee::Unknown || mem.offset != 0 {
         out.push_str(
             match (mem.flags.contains(AccessFlags::LOAD), mem.flags.contains(AccessFlags::STORE)) {

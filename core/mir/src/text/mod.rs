@@ -1,5 +1,6 @@
 //! LLVM's MIR text: a stream of YAML documents, the first of which may hold an IR module.
 
+mod asm_words;
 mod body;
 mod cursor;
 mod documents;
@@ -7,16 +8,21 @@ mod floats;
 mod header;
 mod ir_module;
 mod mem_operands;
+mod names;
 mod operands;
 mod print;
 mod print_inst;
+mod symbols;
+mod syntax;
 mod wasm;
 mod yaml;
 
+use std::fmt;
 use std::sync::Arc;
 
-pub use print::{print, print_body, print_named};
+pub use print::{print, print_body, print_named, print_stream};
 pub use print_inst::print_inst;
+pub use syntax::Syntax;
 pub use wasm::{DEBUG_LOCATION, DEBUG_VARIABLES};
 
 use crate::{Context, Function, Target};
@@ -39,16 +45,47 @@ pub struct ParseError {
     pub message: String,
 }
 
-/// A function that may well be valid, but uses something that has no model here.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("function `{function}` is unsupported: {cause}")]
+/// A function that can't be checked.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unsupported {
     pub function: String,
     pub line: Option<usize>,
+    pub obstacle: Obstacle,
     pub cause: String,
 }
 
-/// Why reading a function stopped. Only broken text spoils the rest of the file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// The function may well be valid, but uses something that has no model here.
+    NoModel,
+    /// Its text is not MIR as we know it.
+    Syntax,
+    /// It breaks a rule of our verifier.
+    Invalid,
+}
+
+impl Unsupported {
+    /// For something that has no model.
+    pub fn new(function: impl Into<String>, cause: impl Into<String>) -> Self {
+        let obstacle = Obstacle::NoModel;
+        Self { function: function.into(), line: None, obstacle, cause: cause.into() }
+    }
+}
+
+impl fmt::Display for Unsupported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (function, cause) = (self.function.escape_debug(), &self.cause);
+        match self.obstacle {
+            Obstacle::NoModel => write!(f, "function `{function}` is unsupported: {cause}"),
+            Obstacle::Syntax => write!(f, "{cause}, in function `{function}`"),
+            Obstacle::Invalid => write!(f, "function `{function}` is not valid: {cause}"),
+        }
+    }
+}
+
+impl std::error::Error for Unsupported {}
+
+/// Why reading a function stopped.
 enum Stop {
     Broken(ParseError),
     Unsupported(ParseError),
@@ -67,6 +104,8 @@ impl ParseError {
 }
 
 /// Reads a MIR file. Without a `target`, the triple decides, or else the registers and opcodes.
+///
+/// Only a fault in the structure of the file is an error. One in a function spoils that alone.
 pub fn parse(text: &str, target: Option<Target>) -> Result<Module, ParseError> {
     if text.len() > MAX_FILE_BYTES {
         let limit = MAX_FILE_BYTES >> 20;
@@ -86,7 +125,7 @@ pub fn parse(text: &str, target: Option<Target>) -> Result<Module, ParseError> {
 
     let mut context = Context::new(target);
     let placeholder = Arc::new(context.clone());
-    context.big_endian = ir.triple.is_some_and(|(_, triple)| triple.starts_with("aarch64_be"));
+    context.big_endian = target == Target::AArch64 && ir.is_big_endian;
     context.ir = file.ir.as_ref().map(documents::Lines::dedented);
     ir.declare_symbols(&mut context);
 
@@ -99,13 +138,16 @@ pub fn parse(text: &str, target: Option<Target>) -> Result<Module, ParseError> {
             return Err(ParseError::new(document.line, message));
         }
         let mut function = Function::new(name, placeholder.clone());
-        functions.push(match body::read(document, &ir, &mut context, &mut function) {
-            Ok(()) => Ok(function),
-            Err(Stop::Broken(error)) => return Err(error),
-            Err(Stop::Unsupported(ParseError { line, message })) => {
-                Err(Unsupported { function: function.name, line: Some(line), cause: message })
+        let (obstacle, error) = match body::read(document, &ir, &mut context, &mut function) {
+            Ok(()) => {
+                functions.push(Ok(function));
+                continue;
             }
-        });
+            Err(Stop::Broken(error)) => (Obstacle::Syntax, error),
+            Err(Stop::Unsupported(error)) => (Obstacle::NoModel, error),
+        };
+        let (line, cause) = (Some(error.line), error.message);
+        functions.push(Err(Unsupported { function: function.name, line, obstacle, cause }));
     }
     let context = Arc::new(context);
     functions.iter_mut().flatten().for_each(|function| function.context = context.clone());

@@ -4,10 +4,10 @@ use cranelift_entity::EntityRef;
 
 use super::body::Reader;
 use super::cursor::Cursor;
-use super::{ParseError, Stop, floats};
+use super::{ParseError, Stop, Syntax, floats, names};
 use crate::{
     Block, FloatPredicate, Int, IntPredicate, Operand, PhysReg, Reg, RegFlags, RegOperand,
-    StackSlot, SubReg, SymbolKind, SymbolOperand, Text, Ty, VReg, VRegData,
+    ScalarKind, StackSlot, SubReg, SymbolKind, SymbolOperand, Text, Ty, VReg, VRegData,
 };
 
 const ROLES: [(RegFlags, &str); 3] = [
@@ -47,8 +47,10 @@ impl Reader<'_, '_> {
             return Ok(Operand::Int(Int::new(bits, value)));
         }
         if let Some(bits) = line.keyword(&floats::TYPE_NAMES) {
-            let value = floats::parse(bits, line.until(&[",", "::"]));
-            return Ok(Operand::Float(value.ok_or_else(|| line.error("not a float literal"))?));
+            let literal = floats::parse(bits, line.until(&[",", "::"]));
+            let (value, syntax) = literal.ok_or_else(|| line.error("not a float literal"))?;
+            self.context.syntax |= syntax;
+            return Ok(Operand::Float(value));
         }
         if let Some(mask) = self.context.target.registers().find_mask(word) {
             line.word();
@@ -93,7 +95,7 @@ impl Reader<'_, '_> {
             self.context.declare(name, SymbolKind::External)
         } else {
             let undeclared = || line.error(format!("the IR module does not declare `{name}`"));
-            self.context.find_symbol(name).ok_or_else(undeclared)?
+            self.context.find_symbol(&names::canonical(name)).ok_or_else(undeclared)?
         };
         Ok(Operand::Symbol(SymbolOperand { symbol, offset: line.offset()?, target_flags }))
     }
@@ -180,8 +182,12 @@ impl Reader<'_, '_> {
             } else {
                 let reg =
                     operand.vreg().ok_or_else(|| line.error("a physical register has no type"))?;
-                let ty = self.ty(line)?;
-                if self.function.vreg_mut(reg).ty.replace(ty).is_some_and(|old| old != ty) {
+                let (ty, kind) = self.ty(line)?;
+                let data = self.function.vreg_mut(reg);
+                if data.kind == ScalarKind::Any {
+                    data.kind = kind;
+                }
+                if data.ty.replace(ty).is_some_and(|old| old != ty) {
                     return Err(line
                         .error(format!("{reg} already has a type other than {ty}"))
                         .into());
@@ -259,7 +265,7 @@ impl Reader<'_, '_> {
         self.renamed_vregs.get(&number.to_string()).copied()
     }
 
-    pub(super) fn ty(&self, line: &mut Cursor<'_>) -> Result<Ty, Stop> {
+    pub(super) fn ty(&mut self, line: &mut Cursor<'_>) -> Result<(Ty, ScalarKind), Stop> {
         if !line.eat("<") {
             return self.lane_ty(line);
         }
@@ -268,29 +274,31 @@ impl Reader<'_, '_> {
         }
         let lanes = line.number()?;
         line.expect("x")?;
-        let lane = self.lane_ty(line)?;
+        let (lane, kind) = self.lane_ty(line)?;
         line.expect(">")?;
         if !(2..=Ty::MAX_LANES).contains(&lanes) {
             let limit = Ty::MAX_LANES;
             return Err(line
                 .unsupported(format!("a vector of {lanes} lanes; the limits are 2 and {limit}")));
         }
-        Ok(lane.with_lanes(lanes))
+        Ok((lane.with_lanes(lanes), kind))
     }
 
-    fn lane_ty(&self, line: &mut Cursor<'_>) -> Result<Ty, Stop> {
+    fn lane_ty(&mut self, line: &mut Cursor<'_>) -> Result<(Ty, ScalarKind), Stop> {
+        if let Some(&(kind, _)) = ScalarKind::PREFIXES.iter().find(|(_, prefix)| line.eat(prefix)) {
+            if kind != ScalarKind::Any {
+                self.context.syntax |= Syntax::TYPED_SCALARS;
+            }
+            let bits = line.number()?;
+            return Ok((Ty::scalar(checked_width(line, bits)?), kind));
+        }
         if line.eat("p") {
             return match line.number::<u32>()? {
-                0 => Ok(self.context.target.pointer_ty()),
+                0 => Ok((self.context.target.pointer_ty(), ScalarKind::Any)),
                 space => Err(line.unsupported(format!("a pointer into address space {space}"))),
             };
         }
-        // Releases after 22 write `i32` or `f32` for `s32`.
-        if !(line.eat("s") || line.eat("i") || line.eat("f")) {
-            return Err(line.expected("a type").into());
-        }
-        let bits = line.number()?;
-        Ok(Ty::scalar(checked_width(line, bits)?))
+        Err(line.expected("a type").into())
     }
 }
 

@@ -1,27 +1,27 @@
-//! Prints functions as a file that `llc` 13 to 22 reads with no further options.
+//! Prints functions as a file that `llc` reads with no further options.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use cranelift_entity::EntityRef;
 
 use super::cursor::{is_name_byte, name_length};
-use super::ir_module::{print_attributes, print_declaration};
+use super::names::{self, canonical};
 use super::print_inst::{print_number, write_inst};
-use super::wasm;
-use crate::target::wasm::Signature;
-use crate::{
-    Block, Function, Inst, Opcode, Operand, Properties, StackKind, SymbolData, SymbolKind, Target,
-};
+use super::symbols::Symbols;
+use super::{Syntax, wasm};
+use crate::{Block, Function, Properties, StackKind, Target};
 
 /// A whole file. The functions must agree on their IR module, if any, and on what each symbol is.
 pub fn print<'a>(functions: impl IntoIterator<Item = &'a Function>) -> String {
     let named = functions.into_iter().map(|function| (function.name.as_str(), function));
-    print_named(&named.collect::<Vec<_>>())
+    let named: Vec<_> = named.collect();
+    let syntax = named.first().map(|(_, first)| first.context.syntax);
+    print_named(&named, syntax.unwrap_or_default())
 }
 
-/// As [`print`], under other names. A function that has an IR module must keep its own.
-pub fn print_named(functions: &[(&str, &Function)]) -> String {
+/// As [`print`], under other names and in a chosen syntax. A function that has an IR module must keep its own.
+pub fn print_named(functions: &[(&str, &Function)], syntax: Syntax) -> String {
     let size = functions.iter().map(|(_, function)| 200 + 40 * function.inst_count()).sum();
     let mut out = String::with_capacity(size);
     let Some((_, first)) = functions.first() else { return out };
@@ -32,21 +32,53 @@ pub fn print_named(functions: &[(&str, &Function)]) -> String {
     }
     out.push_str("...\n");
     for (name, function) in functions {
-        out.push_str("---\nname: ");
-        print_scalar(&mut out, name);
-        out.push('\n');
-        print_header(&mut out, function);
-        out.push_str("body: |\n");
-        write_body(&mut out, function, "  ");
-        out.push_str("...\n");
+        print_document(&mut out, name, function, syntax);
     }
     out
+}
+
+/// Prints a file piece by piece, holding one function at a time. They have no IR module, and none
+/// calls another. The module comes first and depends on them all, so `functions` is called twice.
+pub fn print_stream<I: Iterator<Item = Function>>(
+    functions: impl Fn() -> I,
+    mut write: impl FnMut(&str),
+) {
+    let (mut out, mut symbols) = (String::from("--- |\n"), Symbols::default());
+    for (index, function) in functions().enumerate() {
+        if index == 0 {
+            print_triple(&mut out, &function);
+        }
+        symbols.note(&function);
+        symbols.print_stub(&mut out, &function.name, &function);
+        write(&std::mem::take(&mut out));
+    }
+    symbols.print_declarations(&mut out);
+    out.push_str(symbols.metadata());
+    out.push_str("...\n");
+    for function in functions() {
+        print_document(&mut out, &function.name, &function, function.context.syntax);
+        write(&out);
+        out.clear();
+    }
+}
+
+fn print_document(out: &mut String, name: &str, function: &Function, syntax: Syntax) {
+    out.push_str("---\nname: ");
+    print_scalar(out, name);
+    out.push('\n');
+    print_header(out, function);
+    if syntax.contains(Syntax::ASSIGNMENTS) {
+        print_assignments(out, function);
+    }
+    out.push_str("body: |\n");
+    write_body(out, function, "  ", syntax);
+    out.push_str("...\n");
 }
 
 /// The blocks of `function` alone.
 pub fn print_body(function: &Function) -> String {
     let mut out = String::new();
-    write_body(&mut out, function, "");
+    write_body(&mut out, function, "", function.context.syntax);
     out
 }
 
@@ -63,14 +95,16 @@ fn print_ir(out: &mut String, ir: &str, functions: &[(&str, &Function)]) {
         "weak_odr",
         "external",
     ];
-    let printed: BTreeSet<_> = functions.iter().map(|(name, _)| global_name(name)).collect();
+    let printed: BTreeSet<_> =
+        functions.iter().map(|(name, _)| names::global(name.as_bytes())).collect();
     let is_left_out = |head: &&str| {
         let rest = &head[head.find('@').unwrap_or(head.len())..];
-        // An escaped name may be spelled in several ways.
-        let name =
-            name_length(rest).map(|length| &rest[..length]).filter(|name| is_plain(&name[1..]));
-        name.is_some_and(|name| !printed.contains(name))
+        name_length(rest).is_some_and(|length| !printed.contains(&*canonical(&rest[..length])))
     };
+    // LLVM's own tests leave the triple to the command line.
+    if !ir.lines().any(|line| line.starts_with("target triple")) {
+        print_triple(out, functions[0].1);
+    }
     for line in ir.trim().lines() {
         out.push_str("  ");
         // An alias has to follow what it stands for.
@@ -105,42 +139,16 @@ fn print_ir(out: &mut String, ir: &str, functions: &[(&str, &Function)]) {
 
 /// The least IR that the functions need: the triple, their symbols, and a stub for each.
 fn print_made_up_ir(out: &mut String, functions: &[(&str, &Function)]) {
-    out.extend(["  target triple = \"", functions[0].1.context.triple(), "\"\n"]);
-    // Each with a use, a call if there is one, from which a Wasm symbol takes its type.
-    let mut symbols = BTreeMap::<&str, (&SymbolData, &Function, Inst)>::new();
-    let mut has_debug_values = false;
-    for &(_, function) in functions {
-        for inst in function.all_insts() {
-            has_debug_values |= function.opcode(inst) == Opcode::DbgValue;
-            for operand in function.operands(inst) {
-                if let Operand::Symbol(operand) = operand {
-                    let symbol = function.context.symbol(operand.symbol);
-                    let known = symbols.entry(&symbol.name).or_insert((symbol, function, inst));
-                    if function.opcode(inst).is(crate::Traits::CALL) {
-                        *known = (symbol, function, inst);
-                    }
-                }
-            }
-        }
+    print_triple(out, functions[0].1);
+    let (mut symbols, mut stubs) = (Symbols::default(), String::new());
+    for (_, function) in functions {
+        symbols.note(function);
     }
-    let mut stubs = String::new();
     for (name, function) in functions {
-        let name = global_name(name);
-        let is_wasm = function.target() == Target::Wasm32;
-        let signature = if is_wasm { Signature::of(function) } else { Signature::default() };
-        stubs.extend(["  define ", &wasm::ir_head(&name, &signature)]);
-        if let Some(SymbolKind::Function(callee)) = symbols.remove(&*name).map(|used| used.0.kind) {
-            print_attributes(&mut stubs, callee);
-        }
-        stubs.push_str(" { unreachable }\n");
+        symbols.print_stub(&mut stubs, name, function);
     }
-    for (symbol, function, inst) in symbols.into_values() {
-        print_declaration(out, symbol, function, inst);
-    }
-    out.push_str(&stubs);
-    if has_debug_values {
-        out.push_str(wasm::DEBUG_METADATA);
-    }
+    symbols.print_declarations(out);
+    out.extend([&stubs, symbols.metadata()]);
 }
 
 fn is_plain(name: &str) -> bool {
@@ -148,19 +156,41 @@ fn is_plain(name: &str) -> bool {
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
 }
 
-fn global_name(name: &str) -> String {
-    if is_plain(name) {
-        return format!("@{name}");
-    }
-    format!("@\"{}\"", name.replace('\\', "\\5C").replace('"', "\\22"))
+fn print_triple(out: &mut String, function: &Function) {
+    out.extend(["  target triple = \"", function.context.triple(), "\"\n"]);
 }
 
 fn print_scalar(out: &mut String, text: &str) {
     if is_plain(text) {
-        out.push_str(text)
+        out.push_str(text);
+    } else if !text.contains(char::is_control) {
+        out.extend(["'", &text.replace('\'', "''"), "'"]);
     } else {
-        out.extend(["'", &text.replace('\'', "''"), "'"])
+        out.push('"');
+        for c in text.chars() {
+            if c.is_control() || matches!(c, '"' | '\\') {
+                let _ = write!(out, "\\x{:02X}", u32::from(c));
+            } else {
+                out.push(c);
+            }
+        }
+        out.push('"');
     }
+}
+
+fn print_assignments(out: &mut String, function: &Function) {
+    let registers = function.registers();
+    print_list(out, "registers:", &function.assignments, |out, assignment| {
+        let class = function.vreg(assignment.reg).class;
+        let class = class.map_or("_", |class| registers.classes[class].name);
+        let _ = write!(out, "id: {}, class: {class}", assignment.reg.index());
+        if let Some(parent) = assignment.split_from {
+            let _ = write!(out, ", split-from: '{parent}'");
+        }
+        if let Some(phys) = assignment.phys {
+            let _ = write!(out, ", assigned-phys: '${}'", registers.regs[phys].name);
+        }
+    });
 }
 
 fn print_header(out: &mut String, function: &Function) {
@@ -232,7 +262,7 @@ fn print_list<T>(
     }
 }
 
-fn write_body(out: &mut String, function: &Function, indent: &str) {
+fn write_body(out: &mut String, function: &Function, indent: &str, syntax: Syntax) {
     for &block in function.blocks() {
         out.push_str(indent);
         print_label(out, function, block);
@@ -260,7 +290,7 @@ fn write_body(out: &mut String, function: &Function, indent: &str) {
         }
         for inst in function.insts(block) {
             out.extend([indent, "  "]);
-            write_inst(out, function, inst);
+            write_inst(out, function, inst, syntax);
             wasm::print_stackified(out, function, inst);
             out.push('\n');
         }

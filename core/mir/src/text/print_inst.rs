@@ -4,42 +4,101 @@ use std::fmt::Write;
 
 use cranelift_entity::EntityRef;
 
-use super::{floats, mem_operands};
-use crate::{Function, Inst, InstFlags, Operand, Reg, RegFlags, RegOperand, StackKind, StackSlot};
+use super::syntax::ZERO_POISON_NAMES;
+use super::{Syntax, asm_words, floats, mem_operands};
+use crate::{
+    AsmKind, AsmWord, Function, Inst, InstFlags, Opcode, Operand, Reg, RegFlags, RegOperand,
+    ScalarKind, StackKind, StackSlot, Ty,
+};
 
 /// `inst` as a line of MIR, without indentation or newline.
 pub fn print_inst(function: &Function, inst: Inst) -> String {
     let mut out = String::new();
-    write_inst(&mut out, function, inst);
+    write_inst(&mut out, function, inst, function.context.syntax);
     out
 }
 
-pub(super) fn write_inst(out: &mut String, function: &Function, inst: Inst) {
-    let (defs, inputs) = function.operands(inst).split_at(function.def_count(inst));
+pub(super) fn write_inst(out: &mut String, function: &Function, inst: Inst, syntax: Syntax) {
+    let opcode = function.opcode(inst);
+    let (defs, mut inputs) = function.operands(inst).split_at(function.def_count(inst));
     for (index, def) in defs.iter().filter_map(Operand::as_reg).enumerate() {
         out.push_str(if index == 0 { "" } else { ", " });
-        print_reg(out, function, def);
+        print_reg(out, function, def, syntax);
     }
     out.push_str(if defs.is_empty() { "" } else { " = " });
-    let flags = function.flags(inst);
+    let mut flags = function.flags(inst);
+    if !syntax.contains(Syntax::LR_SPLIT) {
+        flags.remove(InstFlags::LR_SPLIT);
+    }
     if !flags.is_empty() {
         for (_, keyword) in InstFlags::KEYWORDS.iter().filter(|(flag, _)| flags.contains(*flag)) {
             out.extend([keyword, " "]);
         }
     }
-    out.push_str(function.context.spelling(function.opcode(inst)));
+    out.push_str(opcode_name(function, inst, syntax));
+    if opcode == Opcode::SubregToReg && syntax.contains(Syntax::BARE_SUBREG_TO_REG) {
+        inputs = inputs.get(1..).unwrap_or_default();
+    }
     let mut separator = " ";
-    for operand in inputs {
+    // Counts from the first input, as inline asm has no explicit results.
+    let mut next_flag_word = AsmKind::FIRST_GROUP;
+    for (index, operand) in inputs.iter().enumerate() {
         out.push_str(std::mem::replace(&mut separator, ", "));
-        print_input(out, function, operand);
+        let has_words = syntax.contains(Syntax::ASM_WORDS);
+        match *operand {
+            Operand::Imm(options) if opcode.is_inline_asm() && index == 1 && has_words => {
+                asm_words::print_options(out, options);
+            }
+            Operand::Imm(number)
+                if opcode.is_inline_asm()
+                    && index == next_flag_word
+                    && let Some(word) = AsmWord::of(operand) =>
+            {
+                next_flag_word += 1 + word.count;
+                if has_words {
+                    asm_words::print_group(out, word, function.registers());
+                } else {
+                    print_number(out, "", number as u32);
+                }
+            }
+            _ => print_input(out, function, operand, syntax),
+        }
     }
     if let Some(annotations) = function.annotations(inst) {
         out.extend([separator, function.context.text(annotations)]);
     }
     for (index, mem) in function.mem_operands(inst).iter().enumerate() {
         out.push_str(if index == 0 { " :: " } else { ", " });
-        mem_operands::print(out, function, mem);
+        mem_operands::print(out, function, mem, syntax);
     }
+}
+
+fn opcode_name(function: &Function, inst: Inst, syntax: Syntax) -> &str {
+    let opcode = function.opcode(inst);
+    if syntax.contains(Syntax::ZERO_POISON)
+        && let Some(&(_, name)) = ZERO_POISON_NAMES.iter().find(|&&(own, _)| own == opcode)
+    {
+        return name;
+    }
+    // Without kinds, `i32` and `f32` are one type.
+    if opcode == Opcode::Bitcast
+        && !syntax.contains(Syntax::TYPED_SCALARS)
+        && let [Operand::Reg(to), Operand::Reg(from)] = function.operands(inst)
+        && let Some((to, from)) = to.vreg().zip(from.vreg())
+        && function.vreg(to).ty == function.vreg(from).ty
+        && function.vreg(to).kind != function.vreg(from).kind
+    {
+        return Opcode::Copy.name();
+    }
+    function.context.spelling(opcode)
+}
+
+/// A type in brackets.
+pub(super) fn print_ty(out: &mut String, ty: Ty, kind: ScalarKind, syntax: Syntax) {
+    out.push('(');
+    let _ =
+        ty.write(out, if syntax.contains(Syntax::TYPED_SCALARS) { kind } else { ScalarKind::Any });
+    out.push(')');
 }
 
 pub(super) fn print_number(out: &mut String, prefix: &str, number: impl itoa::Integer) {
@@ -58,7 +117,7 @@ pub(super) fn print_stack_slot(out: &mut String, function: &Function, slot: Stac
     print_number(out, if is_fixed { "%fixed-stack." } else { "%stack." }, slot.index());
 }
 
-fn print_input(out: &mut String, function: &Function, operand: &Operand) {
+fn print_input(out: &mut String, function: &Function, operand: &Operand, syntax: Syntax) {
     let (context, registers) = (&function.context, function.registers());
     match *operand {
         Operand::Reg(reg) => {
@@ -68,7 +127,7 @@ fn print_input(out: &mut String, function: &Function, operand: &Operand) {
                 (false, true) => "def ",
                 (false, false) => "",
             });
-            print_reg(out, function, reg);
+            print_reg(out, function, reg, syntax);
         }
         Operand::Imm(value) => print_number(out, "", value),
         Operand::Int(value) if value.bits() == 1 => {
@@ -78,7 +137,7 @@ fn print_input(out: &mut String, function: &Function, operand: &Operand) {
             print_number(out, "i", value.bits());
             print_number(out, " ", value.signed());
         }
-        Operand::Float(value) => out.push_str(&floats::print(value)),
+        Operand::Float(value) => out.push_str(&floats::print(value, syntax)),
         Operand::Block(block) => print_number(out, "%bb.", block.index()),
         Operand::Stack(slot) => print_stack_slot(out, function, slot),
         Operand::Symbol(symbol) => {
@@ -112,7 +171,7 @@ fn print_input(out: &mut String, function: &Function, operand: &Operand) {
     }
 }
 
-fn print_reg(out: &mut String, function: &Function, operand: RegOperand) {
+fn print_reg(out: &mut String, function: &Function, operand: RegOperand, syntax: Syntax) {
     let registers = function.registers();
     if !(operand.flags - RegFlags::DEF - RegFlags::IMPLICIT).is_empty() {
         for (_, keyword) in
@@ -133,7 +192,7 @@ fn print_reg(out: &mut String, function: &Function, operand: RegOperand) {
                 let data = function.vreg(reg);
                 out.extend([":", data.class.map_or("_", |class| registers.classes[class].name)]);
                 if let Some(ty) = data.ty {
-                    let _ = write!(out, "({ty})");
+                    print_ty(out, ty, data.kind, syntax);
                 }
             }
         }

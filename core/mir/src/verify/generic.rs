@@ -1,7 +1,7 @@
 //! The rules for the types of generic instructions, shape by shape.
 
 use super::{Check, require};
-use crate::{AccessFlags, Function, Inst, MemOperand, Opcode, Operand, Shape, Ty};
+use crate::{AccessFlags, Function, Inst, MemOperand, Opcode, Operand, ScalarKind, Shape, Ty};
 
 /// An instruction whose operands are known to be of the right kinds.
 struct Typed<'a> {
@@ -27,6 +27,10 @@ pub(super) fn check(function: &Function, inst: Inst) -> Check {
 impl Typed<'_> {
     fn ty(&self, index: usize) -> Ty {
         self.function.ty(self.operands[index].as_vreg().expect("the kinds were checked"))
+    }
+
+    fn kind(&self, index: usize) -> ScalarKind {
+        self.function.vreg(self.operands[index].as_vreg().expect("the kinds were checked")).kind
     }
 
     fn imm(&self, index: usize) -> i64 {
@@ -113,7 +117,9 @@ impl Typed<'_> {
             }
             CondBranch => require(ty(0).is_scalar(), "the condition is not a scalar"),
             Bitcast => require(
-                ty(0) != ty(1) && bits(0) == bits(1) && ty(0).is_pointer() == ty(1).is_pointer(),
+                (ty(0) != ty(1) || self.kind(0) != self.kind(1))
+                    && bits(0) == bits(1)
+                    && ty(0).is_pointer() == ty(1).is_pointer(),
                 "a bitcast must change the type, keep the size, and not make or unmake a pointer",
             ),
             Merge => require(
@@ -194,12 +200,14 @@ impl Typed<'_> {
         let mem = self.function.mem_operands(self.inst);
         let (load, store) = (AccessFlags::LOAD, AccessFlags::STORE);
         let (value, address, direction) = match shape {
-            Load | ExtendingLoad | IndexedLoad | IndexedExtendingLoad => (0, 1, load),
-            Store => (0, 1, store),
+            Load | ExtendingLoad | FloatExtendingLoad | IndexedLoad | IndexedExtendingLoad => {
+                (0, 1, load)
+            }
+            Store | FloatTruncatingStore => (0, 1, store),
             IndexedStore => (1, 2, store),
             ReadModifyWrite | CompareExchange => (0, 1, load | store),
             CompareExchangeWithSuccess => (0, 2, load | store),
-            MemCopy | MemCopyInline | MemSet | MemZero => {
+            MemCopy | MemCopyInline | MemSet | MemSetInline | MemZero => {
                 return self.check_block_operation(shape, mem);
             }
             _ => {
@@ -223,8 +231,12 @@ impl Typed<'_> {
                     "an extending load must widen, lane by lane",
                 )
             }
+            FloatExtendingLoad | FloatTruncatingStore => require(
+                stored.bits() < value.bits() && stored.lanes() == value.lanes(),
+                "the float in memory must be the narrower, lane by lane",
+            ),
             ReadModifyWrite | CompareExchange | CompareExchangeWithSuccess => require(
-                stored.bits() == value.bits() && !value.is_vector(),
+                stored.bits() == value.bits() && (shape == ReadModifyWrite || !value.is_vector()),
                 "an atomic update changes the size",
             ),
             _ => require(stored.bytes() <= value.bytes(), "the access is wider than the value"),

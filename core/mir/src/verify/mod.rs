@@ -37,6 +37,12 @@ fn require(holds: bool, rule: &'static str) -> Check {
     if holds { Ok(()) } else { Err(rule) }
 }
 
+/// Whether each instruction has the operands that we know its opcode to take. A later release of
+/// LLVM may have changed those.
+pub fn has_known_operands(function: &Function) -> bool {
+    function.all_insts().all(|inst| operands::check(function, inst).is_ok())
+}
+
 pub fn verify(function: &Function) -> Result<(), VerifyError> {
     let is_ssa = std::cell::OnceCell::new();
     for inst in function.all_insts() {

@@ -95,6 +95,16 @@ fn check_copy(function: &Function, operands: &[Operand]) -> Check {
     match (ty(to), ty(from)) {
         (None, None) => Ok(()),
         (Some(to), Some(from)) => require(to == from, "a copy changes the type"),
-        _ => require(bits(to) == bits(from), "a copy changes the size"),
+        (to_ty, from_ty) => {
+            // A physical register takes any size that one of its classes has, as `$xmm0` does a float.
+            let size = to_ty.or(from_ty).map(crate::Ty::bits);
+            let has_size = |reg| {
+                let mut classes = registers.classes.iter();
+                classes
+                    .any(|(class, desc)| Some(desc.bits) == size && registers.is_member(reg, class))
+            };
+            let fits = bits(to) == bits(from) || to.phys().or(from.phys()).is_some_and(has_size);
+            require(fits, "a copy changes the size")
+        }
     }
 }

@@ -91,8 +91,8 @@ fn check_early_clobber(function: &Function, inst: Inst, index: usize, def: RegOp
 fn check_subreg_to_reg(function: &Function, inst: Inst) -> Check {
     let operands = function.operands(inst);
     let explicit = &operands[..operands.iter().take_while(|op| !op.is_implicit()).count()];
-    let ([Operand::Reg(def), Operand::Imm(_), Operand::Reg(input), Operand::SubRegIndex(sub)]
-    | [Operand::Reg(def), Operand::Reg(input), Operand::SubRegIndex(sub)]) = *explicit
+    let [Operand::Reg(def), Operand::Imm(_), Operand::Reg(input), Operand::SubRegIndex(sub)] =
+        *explicit
     else {
         return Err("the inputs are not a register and a sub-register index");
     };

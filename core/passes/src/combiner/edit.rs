@@ -38,7 +38,9 @@ impl Combiner<'_, '_> {
     /// Whether every reader of `old` accepts `new`.
     pub(super) fn can_substitute(&self, old: VReg, new: VReg) -> bool {
         let (old, new) = (self.f.vreg(old), self.f.vreg(new));
-        old.ty == new.ty && (old.class.is_none() || old.class == new.class)
+        old.ty == new.ty
+            && old.kind.matches(new.kind)
+            && (old.class.is_none() || old.class == new.class)
     }
 
     /// Makes the readers of `old` read `new`, through a copy if they need another class.

@@ -1,25 +1,29 @@
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
+use mirdiff_harness::files::files_in;
 use mirdiff_harness::record::{Entry, Record};
-use mirdiff_harness::subject::Given;
 use mirdiff_harness::{
-    Case, Checker, Corpus, Effort, Function, Pass, Result, SourceFile, Subject, Suspect, Tally,
-    Target, Triage, Verdict,
+    Case, Checker, Corpus, Effort, Error, Function, Pass, Result, SourceFile, Subject, Suspect,
+    Tally, Target, Triage, Verdict, interrupt,
 };
-use mirdiff_mir::text::{self, Unsupported};
+use mirdiff_mir::text::Unsupported;
 use rayon::prelude::*;
 
 use crate::Status;
 use crate::args::{self, SubjectArgs};
 use crate::output::{self, Format};
-use crate::summary;
+use crate::summary::{self, Standard};
 
 /// Test a pass on your own MIR
 #[derive(clap::Args)]
 pub struct Check {
-    #[arg(value_name = "FILE", required = true)]
-    files: Vec<PathBuf>,
+    /// MIR files, folders of them, or - for standard input
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
     #[arg(long, value_parser = args::pass())]
     pass: Pass,
     /// [default: what the file's triple or registers show]
@@ -31,92 +35,135 @@ pub struct Check {
     /// Show the functions that fail as they are, without reducing them
     #[arg(long)]
     no_reduce: bool,
+    /// [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    standard: Standard,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
     subject: SubjectArgs,
 }
 
-/// Check that each function of AFTER refines the one of the same name in BEFORE
-#[derive(clap::Args)]
-pub struct Diff {
-    before: PathBuf,
-    after: PathBuf,
-    /// [default: what the first file's triple or registers show]
-    #[arg(long, value_parser = args::target())]
-    target: Option<Target>,
-    #[command(flatten)]
-    format: Format,
+/// The state of a run of `check`, which its threads share.
+struct Checking<'a> {
+    args: &'a Check,
+    start: Instant,
+    corpus: Option<Corpus>,
+    subjects: Mutex<BTreeMap<Target, Arc<dyn Subject>>>,
+}
+
+/// What came of one file.
+#[derive(Default)]
+struct Checked {
+    tally: Tally,
+    entries: Vec<Entry>,
+    error: Option<Error>,
 }
 
 impl Check {
     pub fn run(self) -> Result<Status> {
-        let (start, mut record) = (Instant::now(), Record::default());
-        let mut subjects: Vec<(Target, Box<dyn Subject>)> = Vec::new();
-        for path in &self.files {
-            let file = SourceFile::read(path)?;
-            let cases = supported_cases(&file, file.functions(self.target)?, &mut record.tally);
-            let Some(target) = cases.first().map(|case| case.function.target()) else { continue };
-            if subjects.iter().all(|(known, _)| *known != target) {
-                subjects.push((target, self.subject.subject(self.pass, target, None)?));
-            }
-            let subject =
-                &*subjects.iter().find(|(known, _)| *known == target).expect("just added").1;
-            for suspect in check_cases(&file, &cases, subject, &mut record.tally)? {
-                let mut triage = Triage::new(subject);
-                let finding = if self.no_reduce {
-                    triage.finding(suspect)
-                } else {
-                    triage.investigate(suspect)?
-                };
-                self.format.say(format_args!("{}: {finding}", path.display()));
-                let saved = self
-                    .corpus
-                    .as_ref()
-                    .map(|folder| Corpus::new(folder).save(&finding))
-                    .transpose()?;
-                record.add(Entry::new(
-                    &finding,
-                    Some(saved.as_ref().unwrap_or(path)),
-                    start.elapsed(),
-                ));
+        let mut files = Vec::new();
+        for path in &self.paths {
+            files.extend(if path.is_dir() { files_in(path, "mir")? } else { vec![path.clone()] });
+        }
+        let checking = Checking {
+            args: &self,
+            start: Instant::now(),
+            corpus: self.corpus.as_ref().map(Corpus::new),
+            subjects: Mutex::default(),
+        };
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, usize::from)).build();
+        let pool =
+            pool.map_err(|error| Error::Setup(format!("cannot start the threads: {error}")))?;
+        let results: Vec<_> =
+            pool.install(|| files.par_iter().map(|path| checking.file(path)).collect());
+
+        let (mut record, mut errors) = (Record::default(), Vec::new());
+        for Checked { tally, entries, error } in results {
+            record.tally += &tally;
+            entries.into_iter().for_each(|entry| record.add(entry));
+            match error {
+                Some(Error::Interrupted) => record.interrupted = true,
+                error => errors.extend(error),
             }
         }
-        record.seconds = start.elapsed().as_secs_f64();
-        summary::finish(&record, self.format)
+        if files.len() == 1
+            && record.findings.is_empty()
+            && let Some(error) = errors.pop()
+        {
+            return Err(error);
+        }
+        let messages: BTreeSet<_> = errors.iter().map(Error::to_string).collect();
+        messages.iter().for_each(|message| output::note(format_args!("error: {message}")));
+        if !errors.is_empty() {
+            let count = errors.len() as u64;
+            record.tally.functions += count;
+            record
+                .tally
+                .unchecked
+                .insert("a whole file, which counts as one function".into(), count);
+        }
+        record.seconds = checking.start.elapsed().as_secs_f64();
+        let status = summary::finish(&record, self.format, self.standard);
+        if errors.is_empty() {
+            status
+        } else {
+            Err(Error::Setup(format!(
+                "{} of {} files could not be checked",
+                errors.len(),
+                files.len()
+            )))
+        }
     }
 }
 
-impl Diff {
-    pub fn run(self) -> Result<Status> {
-        let (start, mut record) = (Instant::now(), Record::default());
-        let (before, after) = (SourceFile::read(&self.before)?, SourceFile::read(&self.after)?);
-        let cases = supported_cases(&before, before.functions(self.target)?, &mut record.tally);
-        let target = cases.first().map(|case| case.function.target()).or(self.target);
-        // Not verified here: an invalid function after the pass is a finding.
-        let mut outputs = text::parse(&after.text, target)
-            .map_err(|error| after.error(error.line, error.message))?
-            .functions;
-        if let ([only], [Ok(output)]) = (&cases[..], &mut outputs[..]) {
-            output.name.clone_from(&only.function.name);
+impl Checking<'_> {
+    fn file(&self, path: &Path) -> Checked {
+        let mut checked = Checked::default();
+        checked.error = self.try_file(path, &mut checked).err();
+        checked
+    }
+
+    fn try_file(&self, path: &Path, checked: &mut Checked) -> Result<()> {
+        interrupt::check()?;
+        let file = SourceFile::read(path)?;
+        let cases = supported_cases(&file, file.functions(self.args.target)?, &mut checked.tally);
+        let Some(first) = cases.first() else { return Ok(()) };
+        let subject = self.subject(first.function.target())?;
+        for mut suspect in check_cases(&file, &cases, &*subject, &mut checked.tally)? {
+            let mut triage = Triage::new(&*subject);
+            // A finding is shown even if its reduction is cut short.
+            let mut reduced = Ok(());
+            if !self.args.no_reduce {
+                reduced = triage.blame(&mut suspect).and_then(|()| triage.reduce(&mut suspect));
+            }
+            let finding = triage.finding(suspect);
+            self.args.format.say(format_args!("{}: {finding}", path.display()));
+            let saved = self.corpus.as_ref().map(|corpus| corpus.save(&finding)).transpose()?;
+            checked.entries.push(Entry::new(
+                &finding,
+                Some(saved.as_deref().unwrap_or(path)),
+                self.start.elapsed(),
+            ));
+            reduced?;
         }
-        let subject = Given::new(outputs);
-        for suspect in check_cases(&before, &cases, &subject, &mut record.tally)? {
-            let mut finding = Triage::new(&subject).finding(suspect);
-            finding.signature =
-                format!("{}-{}", finding.kind(), finding.suspect.case.function.name);
-            self.format.say(&finding);
-            record.add(Entry {
-                pass: "diff".into(),
-                ..Entry::new(&finding, Some(&self.after), start.elapsed())
-            });
+        Ok(())
+    }
+
+    fn subject(&self, target: Target) -> Result<Arc<dyn Subject>> {
+        let mut subjects = self.subjects.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(subject) = subjects.get(&target) {
+            return Ok(subject.clone());
         }
-        record.seconds = start.elapsed().as_secs_f64();
-        summary::finish(&record, self.format)
+        let subject = self.args.subject.subject(self.args.pass, target, None)?;
+        Ok(subjects.entry(target).or_insert(subject.into()).clone())
     }
 }
 
-fn supported_cases(
+pub fn supported_cases(
     file: &SourceFile,
     functions: Vec<Result<Function, Unsupported>>,
     tally: &mut Tally,
@@ -124,7 +171,7 @@ fn supported_cases(
     let cases = functions.into_iter().filter_map(|function| {
         let skip = |cause: &Unsupported| {
             output::note(file.unsupported(cause));
-            (tally.functions, tally.unsupported) = (tally.functions + 1, tally.unsupported + 1);
+            tally.count(&Verdict::Unsupported(cause.clone()), "");
         };
         function.inspect_err(skip).ok().map(Case::new)
     });

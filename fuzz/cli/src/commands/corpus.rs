@@ -2,13 +2,14 @@ use std::path::PathBuf;
 
 use mirdiff_harness::{Collection, Result};
 
+use crate::args::SubjectArgs;
 use crate::output::Format;
 use crate::{Status, summary};
 
 /// Work on folders of findings
 #[derive(clap::Subcommand)]
 pub enum Corpus {
-    /// Join the findings and statistics of several folders, keeping the smallest file for each signature
+    /// Join the findings and statistics of several folders, with the smallest file for each cause on top
     Merge {
         #[arg(value_name = "DIR", required = true)]
         folders: Vec<PathBuf>,
@@ -20,14 +21,16 @@ pub enum Corpus {
         known: Vec<PathBuf>,
         #[command(flatten)]
         format: Format,
+        #[command(flatten)]
+        subject: SubjectArgs,
     },
 }
 
 impl Corpus {
     pub fn run(self) -> Result<Status> {
-        let Self::Merge { folders, output, known, format } = self;
+        let Self::Merge { folders, output, known, format, subject } = self;
         let mut collection = Collection::read(&folders)?;
-        collection.set_known(&known)?;
+        crate::known::mark(&mut collection, &known, &subject)?;
         collection.save_into(&mirdiff_harness::Corpus::new(output))?;
         let record = collection.record();
         summary::print(&record, format);

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
+use mirdiff_harness::files::{holds, write_new};
 use mirdiff_harness::subject::{LlcSetup, Origin};
 use mirdiff_harness::{
-    Checker, Effort, Error, Finding, Result, SourceFile, Suspect, Verdict, export, write_atomically,
+    Checker, Effort, Error, Finding, Result, SourceFile, Suspect, Triage, Verdict, export,
 };
 
 use crate::args::SubjectArgs;
@@ -14,7 +15,7 @@ use crate::{Status, output};
 #[derive(clap::Args)]
 pub struct Export {
     file: PathBuf,
-    /// The folder for NAME.test.mir and NAME.md
+    /// The folder for NAME.test.mir and NAME.md; a number is added if those are taken
     #[arg(short, long, value_name = "DIR", default_value = ".")]
     output: PathBuf,
     #[command(flatten)]
@@ -52,11 +53,8 @@ impl Export {
                 releases.push((version.clone(), verdict.mismatch().map(|mismatch| mismatch.kind)));
             }
             if let Some(mismatch) = verdict.into_mismatch() {
-                newest = Some(Finding {
-                    origin,
-                    suspect: Suspect::new(case.clone(), mismatch),
-                    ..saved.clone()
-                });
+                let finding = Triage::new(&*subject).finding(Suspect::new(case.clone(), mismatch));
+                newest = Some(Finding { notes: saved.notes.clone(), ..finding });
             }
         }
         let finding = newest.ok_or_else(|| {
@@ -65,13 +63,20 @@ impl Export {
 
         std::fs::create_dir_all(&self.output).map_err(Error::io(&self.output))?;
         let name = self.file.file_stem().unwrap_or_default().to_string_lossy();
-        for (ending, text) in [
-            ("test.mir", export::lit_test(&finding)),
-            ("md", export::bug_report(&finding, &releases)),
-        ] {
-            let path = self.output.join(format!("{name}.{ending}"));
-            write_atomically(&path, &text)?;
-            output::print(format_args!("{}\n", path.display()));
+        let texts = [export::lit_test(&finding), export::bug_report(&finding, &releases)];
+        for number in 1.. {
+            let name = if number == 1 { name.to_string() } else { format!("{name}-{number}") };
+            let paths =
+                ["test.mir", "md"].map(|ending| self.output.join(format!("{name}.{ending}")));
+            let files = || paths.iter().zip(&texts);
+            let mut is_done = files().all(|(path, text)| !path.exists() || holds(path, text));
+            for (path, text) in files() {
+                is_done = is_done && write_new(path, text)?;
+            }
+            if is_done {
+                paths.iter().for_each(|path| output::print(format_args!("{}\n", path.display())));
+                break;
+            }
         }
         Ok(Status::Clean)
     }

@@ -1,19 +1,22 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use mirdiff_harness::campaign::{Budget, Campaign, Lane, Observer, Report, Shard};
+use mirdiff_harness::files::is_same_file;
 use mirdiff_harness::record::{Entry, Record};
 use mirdiff_harness::subject::Llc;
-use mirdiff_harness::{Collection, Corpus, Error, Pass, Result, Tally, Target, Verdict};
+use mirdiff_harness::{
+    Corpus, Error, Known, Pass, Result, Tally, Target, Verdict, gist, interrupt,
+};
 
 use crate::Status;
 use crate::args::{self, SubjectArgs};
 use crate::output::{self, Format};
-use crate::summary;
+use crate::summary::{self, Standard};
 
 /// Generate functions, test a pass on them, and save minimized findings
 #[derive(clap::Args)]
@@ -39,7 +42,7 @@ pub struct Fuzz {
     /// Do part I of N of the work, counting from 1
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<Shard>,
-    /// Where to save findings, and the run's statistics [default: corpus]
+    /// Where to save findings, and the run's statistics [default: corpus, or findings if that is --known]
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
     /// A folder of findings that don't count as new
@@ -48,6 +51,8 @@ pub struct Fuzz {
     /// Stop at the first new finding
     #[arg(long)]
     fail_fast: bool,
+    #[command(flatten)]
+    standard: Standard,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -67,7 +72,7 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
 impl Fuzz {
     pub fn run(self) -> Result<Status> {
         let budget = self.cases.map_or(Budget::Time(self.time), Budget::Cases);
-        let folder = self.corpus.clone().unwrap_or("corpus".into());
+        let folder = self.corpus.clone().unwrap_or_else(|| self.default_corpus());
         let mut campaign = Campaign::new(self.lanes()?, budget, Corpus::new(&folder));
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let clock = || now.as_millis() as u64 % 1_000_000_000;
@@ -77,11 +82,7 @@ impl Fuzz {
         campaign.jobs = self.jobs.map_or(campaign.jobs, usize::from);
         campaign.shard = self.shard.unwrap_or(campaign.shard);
         campaign.fail_fast = self.fail_fast;
-        campaign.known = Collection::read(&self.known)?
-            .findings
-            .into_values()
-            .map(|saved| saved.finding)
-            .collect();
+        campaign.known = Known::read(&self.known)?;
 
         let display = Display::start(&campaign, self.format);
         let summary = campaign.run(&display)?;
@@ -101,6 +102,7 @@ impl Fuzz {
             seconds: summary.elapsed.as_secs_f64(),
             seed: Some(campaign.seed),
             started: Some(now.as_secs_f64()),
+            interrupted: interrupt::check().is_err(),
             findings,
         };
         // A run that found nothing makes no folder unasked.
@@ -109,11 +111,22 @@ impl Fuzz {
                 output::note(format_args!("the statistics are not saved: {error}"))
             });
         }
-        let status = summary::finish(&record, self.format);
+        let status = summary::finish(&record, self.format, self.standard);
         match summary.error {
             None | Some(Error::Interrupted) => status,
             Some(error) => Err(error),
         }
+    }
+
+    /// A folder of known findings is only read. A new finding in it would pass for known in the next run.
+    fn default_corpus(&self) -> PathBuf {
+        let is_known =
+            |name: &str| self.known.iter().any(|known| is_same_file(known, Path::new(name)));
+        ["corpus", "findings"]
+            .into_iter()
+            .find(|name| !is_known(name))
+            .unwrap_or("new-findings")
+            .into()
     }
 
     fn lanes(&self) -> Result<Vec<Lane>> {
@@ -245,11 +258,7 @@ impl Observer for Display {
             Verdict::Rejected(reason) => format!("was rejected: {reason}"),
             Verdict::Agrees { .. } | Verdict::Differs(_) => return,
         };
-        let gist = reason
-            .split(", in `")
-            .next()
-            .unwrap_or_default()
-            .replace(|c: char| c.is_ascii_digit(), "");
+        let gist = gist(&reason).replace(|c: char| c.is_ascii_digit(), "");
         if self
             .explained
             .lock()

@@ -29,15 +29,26 @@ impl Gen {
     pub fn run(self) -> Result<Status> {
         let target = self.target.unwrap_or(self.pass.targets()[0]);
         args::require_target(self.pass, target)?;
-        let profile =
-            Profile { pass: self.pass, target, dialect: Dialect { release: self.release } };
-        let functions = (0..self.cases as u64).map(|offset| {
+        let profile = Profile { pass: self.pass, target, dialect: Dialect::of(self.release) };
+        let function = |offset: u64| {
             let number = self.first.wrapping_add(offset);
             let mut function = profile.case(self.seed, number).function.compacted();
             function.name = format!("f{number}");
-            interrupt::check().map(|()| function)
+            function
+        };
+        let functions =
+            || (0..self.cases as u64).take_while(|_| interrupt::check().is_ok()).map(function);
+        let mut pending = String::new();
+        text::print_stream(functions, |piece| {
+            pending += piece;
+            if pending.len() > 1 << 16 {
+                output::print(std::mem::take(&mut pending));
+            }
         });
-        output::print(text::print(&functions.collect::<Result<Vec<_>>>()?));
+        output::print(pending);
+        if !output::is_closed() {
+            interrupt::check()?;
+        }
         Ok(Status::Clean)
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod corpus;
+pub mod diff;
 pub mod export;
 pub mod fuzz;
 pub mod generate;

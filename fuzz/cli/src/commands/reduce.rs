@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
-use mirdiff_harness::{
-    Case, Error, Pass, Result, SourceFile, Tally, Target, Triage, write_atomically,
-};
+use mirdiff_harness::files::{is_same_file, write_atomically};
+use mirdiff_harness::{Case, Error, Pass, Result, SourceFile, Tally, Target, Triage};
 
 use super::check::check_cases;
 use super::repro::{Saved, is_raw};
@@ -50,6 +49,9 @@ impl Reduce {
         let size = suspect.case.function.inst_count();
         let mut finding = Triage::new(&*subject).investigate(suspect)?;
         finding.notes = saved.finding.map(|saved| saved.notes).unwrap_or_default();
+        if self.output.as_ref().is_some_and(|output| is_same_file(output, &self.file)) {
+            finding.keep_comments_of(&saved.file);
+        }
         match &self.output {
             Some(path) => write_atomically(path, &finding.to_text())
                 .inspect_err(|_| output::print(finding.to_text()))?,

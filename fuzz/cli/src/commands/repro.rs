@@ -10,7 +10,7 @@ use super::check::check_cases;
 use crate::Status;
 use crate::args::{self, SubjectArgs};
 use crate::output::{self, Format};
-use crate::summary;
+use crate::summary::{self, Standard};
 
 /// Test saved findings again
 #[derive(clap::Args)]
@@ -21,6 +21,8 @@ pub struct Repro {
     /// The fuzz target that a crash file is from [default: what --fault or the folder's name shows]
     #[arg(long, value_parser = args::pass())]
     pass: Option<Pass>,
+    #[command(flatten)]
+    standard: Standard,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -93,7 +95,11 @@ impl Repro {
         let mut unreadable = 0;
         for path in &files {
             match self.replay(path, files.len() == 1, start, &mut record) {
-                Err(error) if files.len() > 1 && !matches!(error, Error::Interrupted) => {
+                Err(Error::Interrupted) => {
+                    record.interrupted = true;
+                    break;
+                }
+                Err(error) if files.len() > 1 => {
                     output::note(format_args!("error: {error}"));
                     unreadable += 1;
                 }
@@ -101,7 +107,7 @@ impl Repro {
             }
         }
         record.seconds = start.elapsed().as_secs_f64();
-        let status = summary::finish(&record, self.format);
+        let status = summary::finish(&record, self.format, self.standard);
         if unreadable > 0 {
             Err(Error::Setup(format!("{unreadable} of {} files could not be tested", files.len())))
         } else {
@@ -138,7 +144,8 @@ impl Repro {
                 None => "untested",
                 Some(mut suspect) => {
                     let same = saved.finding.as_ref().filter(|saved| {
-                        saved.origin == subject.origin() && saved.kind() == suspect.mismatch.kind
+                        (&saved.origin, saved.kind()) == (&subject.origin(), suspect.mismatch.kind)
+                            && (saved.build.is_none() || saved.build == subject.build())
                     });
                     suspect.rule = same.and_then(|same| same.suspect.rule.clone());
                     let mut finding = Triage::new(&**subject).finding(suspect);

@@ -34,6 +34,9 @@ static ATOMICS: LazyLock<Vec<Opcode>> = LazyLock::new(|| {
 
 impl Builder<'_> {
     pub fn access(&mut self) {
+        if self.profile.dialect.has(Opcode::FpExtLoad) && self.source.one_in(24) {
+            return self.resizing_float_access();
+        }
         match self.source.below(16) {
             0..=5 => {
                 let ty = self.stored_ty();
@@ -230,6 +233,19 @@ impl Builder<'_> {
         );
     }
 
+    fn resizing_float_access(&mut self) {
+        let (narrow, wide) = self.source.pick(&[(Ty::S32, Ty::S64), (Ty::S16, Ty::S32)]);
+        let is_store = self.source.one_in(2);
+        let address = self.address(narrow.bytes(), is_store);
+        if is_store {
+            let inputs = reads(&[self.float_value(wide), address.pointer]);
+            let mem = self.mem_operand(AccessFlags::STORE, narrow, address);
+            self.emit_access(Opcode::FpTruncStore, &[], &inputs, &[mem]);
+        } else {
+            self.load(Opcode::FpExtLoad, wide, narrow, address);
+        }
+    }
+
     fn indexed_access(&mut self) {
         let (ty, is_store, is_pre) =
             (self.stored_ty(), self.source.one_in(2), self.source.one_in(2));
@@ -296,13 +312,17 @@ impl Builder<'_> {
             (2, MemCpyInline),
             (1, BZero),
         ]);
+        if opcode == MemSet && self.profile.dialect.has(MemSetInline) && self.source.one_in(3) {
+            opcode = MemSetInline;
+        }
         let bytes = if self.source.one_in(2) {
             self.source.range(0, World::BUFFER_BYTES)
         } else {
             self.source.pick(&[0, 1, 2, 4, 8, 16, 3, 7])
         };
         let index = self.profile.target.index_ty();
-        let is_variable = bytes > 0 && opcode != MemCpyInline && self.source.one_in(8);
+        let is_variable =
+            bytes > 0 && !matches!(opcode, MemCpyInline | MemSetInline) && self.source.one_in(8);
         let length = if is_variable {
             self.below_power_of_two(index, bytes)
         } else {
@@ -316,7 +336,7 @@ impl Builder<'_> {
         let mut inputs = reads(&[to.pointer]);
         match opcode {
             BZero => {}
-            MemSet => inputs.push(Operand::read(self.value(Ty::S8))),
+            MemSet | MemSetInline => inputs.push(Operand::read(self.value(Ty::S8))),
             _ => {
                 let (other, start) =
                     (self.base(false), self.source.range(0, World::BUFFER_BYTES - bytes));
@@ -332,7 +352,9 @@ impl Builder<'_> {
             }
         }
         inputs.push(Operand::read(length));
-        inputs.extend((opcode != MemCpyInline).then_some(Operand::Imm(0)));
+        if !matches!(opcode, MemCpyInline | MemSetInline) {
+            inputs.push(Operand::Imm(0));
+        }
         self.emit_access(opcode, &[], &inputs, &mem);
     }
 

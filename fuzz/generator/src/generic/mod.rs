@@ -9,12 +9,14 @@ mod builder;
 mod control;
 mod idioms;
 mod instructions;
+mod kinds;
 mod memory;
 mod swarm;
 mod values;
 
 use builder::Builder;
-use mirdiff_mir::Function;
+use mirdiff_mir::text::Syntax;
+use mirdiff_mir::{Function, Target};
 use swarm::Swarm;
 
 use crate::Profile;
@@ -36,6 +38,10 @@ pub(crate) fn generate(profile: Profile, mut source: Source<'_>) -> Function {
     let mut builder = Builder::new(profile, source, swarm);
     builder.statements(statements);
     builder.leave();
+    // x86-64 keeps to `s32`.
+    if profile.dialect.syntax.contains(Syntax::TYPED_SCALARS) && profile.target != Target::X86_64 {
+        kinds::assign(&mut builder.function);
+    }
     builder.function
 }
 

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use mirdiff_mir::{Opcode, Shape, Ty};
 use smallvec::SmallVec;
 
-use crate::Profile;
 use crate::source::{Choose, Source};
+use crate::{Dialect, Profile};
 
 pub(super) struct Swarm {
     pub opcodes: SmallVec<[Opcode; 12]>,
@@ -33,6 +33,7 @@ static TOPICS: LazyLock<[Vec<Opcode>; 4]> = LazyLock::new(|| {
     let mut topics = [const { Vec::new() }; 4];
     for &opcode in Opcode::SHARED {
         let topic = match opcode.desc().shape {
+            _ if Dialect::NEW_OPCODES.contains(&opcode) => continue,
             _ if CORE.contains(&opcode) => 0,
             Some(
                 Identity | Unary | Binary | Shift | Funnel | BitField | Count | DivRem | Overflow
@@ -74,6 +75,9 @@ impl Swarm {
             let topic = &TOPICS[source.weighted(&topics)];
             let opcode = source.pick(topic);
             opcodes.push(if profile.dialect.has(opcode) { opcode } else { source.pick(&CORE) });
+        }
+        if profile.dialect.has(Opcode::Ctls) && source.one_in(12) {
+            opcodes.push(source.pick(&[Opcode::Ctls, Opcode::ClMul]));
         }
         let scalars = (0..source.range(1, 3)).map(|_| {
             let bits =

@@ -85,14 +85,8 @@ impl Builder<'_> {
         let narrow =
             if self.chance(self.swarm.detours) { self.copied(narrow, class) } else { narrow };
         let wide = def(self.fresh(self.catalogue.general_class(64)));
-        let mut operands = SmallVec::<[_; 4]>::from_slice(&[
-            Operand::Reg(wide),
-            narrow.into(),
-            Operand::SubRegIndex(SUB_32BIT),
-        ]);
-        if self.profile.dialect.release <= 22 {
-            operands.insert(1, Operand::Imm(0));
-        }
+        let operands =
+            [Operand::Reg(wide), Operand::Imm(0), narrow.into(), Operand::SubRegIndex(SUB_32BIT)];
         self.function.append(self.block, Opcode::SubregToReg, &operands);
         self.computed(wide, 64, narrow.is_solid);
     }

@@ -3,30 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use mirdiff_passes::Pass;
-use rayon::prelude::*;
-
 use super::Lane;
-use crate::signature::{ingredients, subject_name};
-use crate::subject::Origin;
-use crate::{Checker, Effort, Finding, Kind, Result, Suspect, Triage};
+use crate::signature::{Phrases, phrases, subject_name, symptom};
+use crate::{Kind, Known, Result, Suspect};
 
-/// A subject's name, and a kind.
-type Key = (String, Kind);
+/// A subject's name and build, and a kind.
+type Key = (String, Option<String>, Kind);
 
-pub(super) struct Causes {
-    claimed: Mutex<Claimed>,
-    /// The signatures that were known before the run.
-    known: BTreeSet<String>,
-}
+#[derive(Default)]
+pub(super) struct Causes(Mutex<Claimed>);
 
 #[derive(Default)]
 struct Claimed {
+    /// Where the known findings have been taken in.
+    learnt: BTreeSet<Key>,
     rules: BTreeMap<Key, Vec<String>>,
-    /// What the subject said, where it failed outright and no rule is blamed.
+    /// What the subject said, where it crashed and no rule is blamed.
     messages: BTreeSet<(Key, String)>,
-    /// The ingredients of the cases that had neither.
-    recipes: BTreeMap<Key, BTreeSet<BTreeSet<&'static str>>>,
+    /// The phrases of the cases that had neither, by symptom.
+    looks: BTreeMap<(Key, String), BTreeSet<Phrases>>,
 }
 
 impl Claimed {
@@ -38,95 +33,63 @@ impl Claimed {
     }
 }
 
-fn name(lane: &Lane) -> String {
-    subject_name(lane.subject.pass(), lane.target, &lane.subject.origin())
+/// What can be told of a suspect that has no named cause.
+#[derive(Clone)]
+pub(super) struct Look {
+    symptom: (Key, String),
+    phrases: Phrases,
+}
+
+impl Look {
+    pub fn of(lane: &Lane, suspect: &Suspect) -> Self {
+        let (pass, kind) = (lane.subject.pass(), suspect.mismatch.kind);
+        let key = key(lane, kind.relatives().next().unwrap_or(kind));
+        Self { symptom: (key, symptom(pass, &suspect.mismatch)), phrases: phrases(pass, suspect) }
+    }
 }
 
 fn key(lane: &Lane, kind: Kind) -> Key {
-    (name(lane), kind)
-}
-
-/// Only reduction tells which kind of wrong code a failure will turn out to be.
-fn recipe_key(lane: &Lane, suspect: &Suspect) -> Key {
-    let kind = suspect.mismatch.kind;
-    key(lane, if kind.has_witness() { Kind::WrongValue } else { kind })
+    let subject = &lane.subject;
+    (subject_name(subject.pass(), lane.target, &subject.origin()), subject.build(), kind)
 }
 
 impl Causes {
-    pub fn starting_from(findings: &[Finding], lanes: &[Lane]) -> Result<Self> {
-        let known = findings.iter().map(|finding| finding.signature.clone()).collect();
-        let mut causes = Self { claimed: Mutex::default(), known };
-        let mut names = BTreeSet::new();
-        for lane in lanes.iter().filter(|lane| names.insert(name(lane))) {
-            let relevant =
-                findings.par_iter().filter(|finding| finding.pass == lane.subject.pass());
-            let renamed: Vec<_> =
-                relevant.map(|finding| causes.learn(finding, lane)).collect::<Result<_>>()?;
-            causes.known.extend(renamed.into_iter().flatten());
-        }
-        Ok(causes)
-    }
-
-    /// Returns the signature that a known finding has for this lane. That may not be the one saved:
-    /// rule numbers hold for one build of LLVM, and signatures for one release of mirdiff.
-    fn learn(&self, finding: &Finding, lane: &Lane) -> Result<Option<String>> {
-        let origin = lane.subject.origin();
-        let is_same_build = match (&finding.origin, &origin) {
-            (Origin::Llc { version: saved, .. }, Origin::Llc { version, .. }) => saved == version,
-            (saved, origin) => saved == origin,
-        };
-        let is_own = is_same_build
-            && subject_name(finding.pass, finding.target(), &finding.origin) == name(lane);
-        let mut triage = Triage::new(&*lane.subject);
-        if is_own {
-            self.note(lane, &finding.suspect);
-            // The signature of a combiner's wrong code depends on the output too, which isn't read back.
-            if finding.pass != Pass::Combiner || !finding.kind().has_witness() {
-                return Ok(Some(triage.finding(finding.suspect.clone()).signature));
-            }
-        }
-        if origin.release().and(finding.origin.release()).is_none()
-            || finding.target() != lane.target
-        {
-            return Ok(None);
-        }
-        let (case, mut checker) =
-            (&finding.suspect.case, Checker::new(&*lane.subject, Effort::CLOSE));
-        checker.hasty = true;
-        let Some(mismatch) = checker.check(case)?.into_mismatch() else { return Ok(None) };
-        let mut suspect = Suspect::new(case.clone(), mismatch);
-        if is_own {
-            suspect.rule.clone_from(&finding.suspect.rule);
-        } else {
-            triage.blame(&mut suspect)?;
-        }
-        self.note(lane, &suspect);
-        Ok(Some(triage.finding(suspect).signature))
-    }
-
-    fn note(&self, lane: &Lane, reduced: &Suspect) {
-        if reduced.has_named_cause(lane.subject.pass()) {
-            self.claim(lane, reduced);
-        } else {
-            self.remember(lane, reduced);
-        }
-    }
-
     fn lock(&self) -> MutexGuard<'_, Claimed> {
-        self.claimed.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn is_known(&self, signature: &str) -> bool {
-        self.known.contains(signature)
+    /// Takes in the known findings that a failure of this kind may repeat. That takes time, so a run
+    /// does it only once it has met such a failure.
+    pub fn learn(&self, known: &Known, lane: &Lane, kind: Kind) -> Result<()> {
+        for kind in kind.relatives() {
+            if self.lock().learnt.contains(&key(lane, kind)) {
+                continue;
+            }
+            for replay in &*known.replays(&*lane.subject, lane.target, kind)? {
+                self.claim(lane, &replay.suspect);
+                if !replay.suspect.has_named_cause() {
+                    self.remember(Look::of(lane, &replay.suspect));
+                }
+            }
+            self.lock().learnt.insert(key(lane, kind));
+        }
+        Ok(())
     }
 
-    /// The rules that have been blamed for failures of this kind.
-    pub fn rules(&self, lane: &Lane, kind: Kind) -> Vec<String> {
-        self.lock().rules.get(&key(lane, kind)).cloned().unwrap_or_default()
+    /// The rules that have been blamed for failures of these kinds.
+    pub fn rules(&self, lane: &Lane, kinds: &[Kind]) -> Vec<String> {
+        // Telling the build takes time, which a run that finds nothing need not spend.
+        if self.lock().rules.is_empty() {
+            return Vec::new();
+        }
+        let keys: Vec<_> = kinds.iter().map(|&kind| key(lane, kind)).collect();
+        let claimed = self.lock();
+        keys.iter().filter_map(|key| claimed.rules.get(key)).flatten().cloned().collect()
     }
 
     pub fn is_claimed(&self, lane: &Lane, suspect: &Suspect) -> bool {
-        self.lock().has(key(lane, suspect.mismatch.kind), suspect)
+        let key = key(lane, suspect.mismatch.kind);
+        self.lock().has(key, suspect)
     }
 
     /// Notes the suspect's cause, if it [has a name](Suspect::has_named_cause). Returns whether it may be new.
@@ -137,25 +100,21 @@ impl Causes {
         }
         if let Some(rule) = &suspect.rule {
             claimed.rules.entry(key).or_default().push(rule.clone());
-        } else if suspect.has_named_cause(lane.subject.pass()) {
+        } else if suspect.has_named_cause() {
             claimed.messages.insert((key, suspect.mismatch.cause.clone()));
         }
         true
     }
 
-    /// Notes what a reduced case without a named cause is made of.
-    pub fn remember(&self, lane: &Lane, reduced: &Suspect) {
-        let needs = ingredients(lane.subject.pass(), &reduced.case.function);
-        self.lock().recipes.entry(recipe_key(lane, reduced)).or_default().insert(needs);
+    pub fn remember(&self, look: Look) {
+        self.lock().looks.entry(look.symptom).or_default().insert(look.phrases);
     }
 
-    /// How many of the remembered cases a suspect has all the ingredients of. The fewer, the
-    /// likelier it is to be something new.
-    pub fn familiarity(&self, lane: &Lane, suspect: &Suspect) -> usize {
-        let has = ingredients(lane.subject.pass(), &suspect.case.function);
-        self.lock()
-            .recipes
-            .get(&recipe_key(lane, suspect))
-            .map_or(0, |recipes| recipes.iter().filter(|needs| needs.is_subset(&has)).count())
+    /// How many of the remembered looks are a part of this one. The fewer, the likelier it is to be
+    /// something new.
+    pub fn familiarity(&self, look: &Look) -> usize {
+        let claimed = self.lock();
+        let remembered = claimed.looks.get(&look.symptom).into_iter().flatten();
+        remembered.filter(|phrases| phrases.is_subset(&look.phrases)).count()
     }
 }

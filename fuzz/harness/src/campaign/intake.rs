@@ -2,12 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use super::causes::Look;
 use super::turns::Turn;
 use super::{Lane, Report, Shared};
-use crate::{Error, Kind, Result, Suspect, Triage, interrupt, repro_command};
-
-/// How long after the end of a timed run the findings in hand may still be reduced.
-const GRACE: Duration = Duration::from_secs(10);
+use crate::{Error, Filed, Kind, Result, Suspect, Triage, interrupt, repro_command};
 
 pub(super) struct Intake<'a> {
     shared: &'a Shared<'a>,
@@ -27,14 +25,15 @@ impl<'a> Intake<'a> {
         if suspects.is_empty() {
             return Ok(());
         }
-        let seen_after = self.shared.start.elapsed();
+        let seen_after = self.shared.clock.elapsed();
         let mut triage = Triage::new(&*lane.subject);
-        triage.deadline = self.shared.deadline.map(|deadline| deadline + GRACE);
         let mut claimed = Vec::new();
         let sorted = self.claim_new_causes(lane, suspects, &mut triage, turn, &mut claimed);
-        let (named, unnamed): (Vec<_>, _) =
-            claimed.into_iter().partition(|suspect| suspect.has_named_cause(lane.subject.pass()));
-        named.into_iter().for_each(|suspect| self.report(lane, suspect, seen_after, &mut triage));
+        let (named, unnamed): (Vec<_>, _) = claimed.into_iter().partition(Suspect::has_named_cause);
+        for suspect in named {
+            let filed = self.file(suspect, &mut triage);
+            self.announce(lane, filed, seen_after);
+        }
         self.reduce_unnamed(lane, unnamed, seen_after, &mut triage);
         sorted
     }
@@ -48,40 +47,68 @@ impl<'a> Intake<'a> {
         turn: Turn<'_>,
         claimed: &mut Vec<Suspect>,
     ) -> Result<()> {
-        let Shared { causes, campaign, .. } = self.shared;
-        let wants_one = campaign.fail_fast && campaign.known.is_empty();
+        let mut sorted = Ok(());
         for &kind in Kind::ALL {
             let mut left: Vec<_> =
                 suspects.iter().filter(|suspect| suspect.mismatch.kind == kind).collect();
-            let mut rules_tried = 0;
-            while !left.is_empty()
-                && (claimed.is_empty() || !(wants_one || self.shared.is_past(GRACE / 2)))
-            {
-                let rules = causes.rules(lane, kind);
-                if rules.len() > rules_tried {
-                    rules_tried = rules.len();
-                    let mut explained = triage.explained(&rules, kind, &left)?.into_iter();
-                    left.retain(|_| explained.next() == Some(false));
+            if sorted.is_ok() && !left.is_empty() {
+                sorted = self.claim_of_kind(lane, &mut left, triage, &turn, claimed);
+            }
+            // A run that has met failures must not end as if it had met none.
+            if sorted.is_err() && claimed.is_empty() && self.shared.campaign.known.is_empty() {
+                let is_first = kind != Kind::Hang && self.shared.summary().reports.is_empty();
+                if is_first && let Some(suspect) = left.pop() {
+                    claimed.push(suspect.clone());
+                }
+            }
+            self.shared.summary().unsorted += left.len() as u64;
+        }
+        sorted
+    }
+
+    /// What is in `left` afterwards has not been looked into.
+    fn claim_of_kind(
+        &self,
+        lane: &Lane,
+        left: &mut Vec<&Suspect>,
+        triage: &mut Triage<'_>,
+        turn: &Turn<'_>,
+        claimed: &mut Vec<Suspect>,
+    ) -> Result<()> {
+        let Shared { causes, campaign, clock, .. } = self.shared;
+        let kind = left[0].mismatch.kind;
+        let wants_one = campaign.fail_fast && campaign.known.is_empty();
+        causes.learn(&campaign.known, lane, kind)?;
+        let mut rules_tried = 0;
+        while !left.is_empty() && (claimed.is_empty() || !(wants_one || clock.is_up())) {
+            let rules = causes.rules(lane, &[kind]);
+            if rules.len() > rules_tried {
+                rules_tried = rules.len();
+                let mut explained = triage.explained(&rules, kind, left)?.into_iter();
+                left.retain(|_| explained.next() == Some(false));
+                continue;
+            }
+            // A timed run needn't repeat exactly, so it doesn't wait.
+            if !clock.is_timed() {
+                turn.wait();
+                if causes.rules(lane, &[kind]).len() > rules_tried {
                     continue;
                 }
-                // A timed run needn't repeat exactly, so it doesn't wait.
-                if self.shared.deadline.is_none() {
-                    turn.wait();
-                    if causes.rules(lane, kind).len() > rules_tried {
-                        continue;
-                    }
-                }
-                let mut suspect = left.remove(0).clone();
-                // An error ends the run, but not before this suspect is saved.
-                let is_new = triage.blame(&mut suspect).and_then(|()| {
-                    // Making sure of a hang takes the whole time limit.
-                    Ok(!causes.is_claimed(lane, &suspect) && triage.is_real(&suspect)?)
-                });
-                if !matches!(is_new, Ok(false)) && causes.claim(lane, &suspect) {
-                    claimed.push(suspect);
-                }
-                is_new?;
             }
+            let mut suspect = left[0].clone();
+            // Making sure of a hang takes the whole time limit.
+            let is_new = triage
+                .blame(&mut suspect)
+                .and_then(|()| Ok(!causes.is_claimed(lane, &suspect) && triage.is_real(&suspect)?));
+            if is_new.as_ref().is_err_and(Error::is_stop) {
+                return is_new.map(drop);
+            }
+            left.remove(0);
+            // Any other error ends the run, but not before this suspect is saved.
+            if !matches!(is_new, Ok(false)) && causes.claim(lane, &suspect) {
+                claimed.push(suspect);
+            }
+            is_new?;
         }
         Ok(())
     }
@@ -91,69 +118,88 @@ impl<'a> Intake<'a> {
     fn reduce_unnamed(
         &mut self,
         lane: &Lane,
-        mut suspects: Vec<Suspect>,
+        suspects: Vec<Suspect>,
         seen_after: Duration,
         triage: &mut Triage<'_>,
     ) {
-        let causes = &self.shared.causes;
-        suspects.sort_by_key(|suspect| suspect.case.function.inst_count());
+        let Shared { causes, clock, .. } = self.shared;
+        let mut left: Vec<_> =
+            suspects.into_iter().map(|suspect| (Look::of(lane, &suspect), suspect)).collect();
+        left.sort_by_key(|(_, suspect)| suspect.case.function.inst_count());
         while !self.shared.has_failed() || self.shared.summary().reports.is_empty() {
-            let ranks = suspects.iter().map(|suspect| causes.familiarity(lane, suspect));
+            let ranks = left.iter().map(|(look, _)| causes.familiarity(look));
             let Some((familiarity, index)) = ranks.zip(0..).min() else { break };
-            let has_time = self.shared.deadline.is_none()
-                || (3 + self.fruitless.min(7)) * self.time_on_familiar
-                    < self.shared.start.elapsed()
-                    && !self.shared.is_past(Duration::ZERO);
-            if familiarity > 0 && !(has_time && interrupt::check().is_ok()) {
+            let is_familiar = familiarity > 0;
+            let has_share = (3 + self.fruitless.min(7)) * self.time_on_familiar < clock.elapsed();
+            let has_time = !clock.is_timed() || has_share && !clock.is_up();
+            if is_familiar && !(has_time && interrupt::check().is_ok()) {
                 break;
             }
+            let (look, suspect) = left.remove(index);
             let start = Instant::now();
-            self.report(lane, suspects.remove(index), seen_after, triage);
-            if familiarity > 0 {
+            let filed = self.file(suspect, triage);
+            if is_familiar && matches!(filed.stopped_by, Some(Error::OutOfTime)) {
+                // It would pass for a new finding, on no evidence but the clock's.
+                let _ = filed.path.map(std::fs::remove_file);
+                self.shared.summary().tally.unreduced += 1;
+                break;
+            }
+            let was_stopped = filed.stopped_by.is_some();
+            causes.remember(Look::of(lane, &filed.finding.suspect));
+            if !self.announce(lane, filed, seen_after) && !is_familiar {
+                causes.remember(look);
+            }
+            if is_familiar {
                 self.time_on_familiar += start.elapsed();
-            } else if self.shared.is_past(GRACE) || interrupt::check().is_err() {
+            }
+            if was_stopped {
                 break;
             }
         }
+        let unfamiliar = left.iter().filter(|(look, _)| causes.familiarity(look) == 0).count();
+        let mut summary = self.shared.summary();
+        summary.unsorted += unfamiliar as u64;
+        summary.tally.unreduced += (left.len() - unfamiliar) as u64;
     }
 
-    fn report(
-        &mut self,
-        lane: &Lane,
-        suspect: Suspect,
-        seen_after: Duration,
-        triage: &mut Triage<'_>,
-    ) {
-        let Shared { campaign, causes, observer, .. } = self.shared;
-        let (finding, saved) = triage.save_and_reduce(suspect, &campaign.corpus);
-        if !finding.suspect.has_named_cause(lane.subject.pass()) {
-            causes.remember(lane, &finding.suspect);
+    fn file(&self, suspect: Suspect, triage: &mut Triage<'_>) -> Filed {
+        let campaign = self.shared.campaign;
+        triage.save_and_reduce(suspect, &campaign.corpus, &campaign.known)
+    }
+
+    /// Adds a finding to the summary. Returns whether it is news.
+    fn announce(&mut self, lane: &Lane, filed: Filed, seen_after: Duration) -> bool {
+        let Filed { finding, path, is_known, stopped_by } = filed;
+        if let Some(dump) = std::env::var_os("DUMP") {
+            let _ = crate::Corpus::new(dump).add("", &finding.signature, "mir", &finding.to_text());
         }
         let mut summary = self.shared.summary();
-        let saved = saved.map(|path| (path.clone(), repro_command(&*lane.subject, &path))).map_err(
-            |error: Error| {
+        summary.fail(stopped_by);
+        let saved = match path {
+            Ok(path) => Ok((path.clone(), repro_command(&*lane.subject, &path))),
+            Err(error) => {
                 let message = error.to_string();
-                summary.error.get_or_insert(error);
-                message
-            },
-        );
-        let is_known = causes.is_known(&finding.signature);
+                summary.fail(Some(error));
+                Err(message)
+            }
+        };
         let report = Report { finding, saved, seen_after, is_known };
-        let same = summary
-            .reports
-            .iter_mut()
-            .find(|other| other.finding.signature == report.finding.signature);
-
-        self.fruitless = if same.is_some() || is_known { self.fruitless + 1 } else { 0 };
+        let is_same = |other: &&mut Report| {
+            (&other.finding.signature, other.is_known) == (&report.finding.signature, is_known)
+        };
+        let same = summary.reports.iter_mut().find(is_same);
+        let is_news = same.is_none() && !is_known;
+        self.fruitless = if is_news { 0 } else { self.fruitless + 1 };
         match same {
             Some(same) if report.finding.instructions() < same.finding.instructions() => {
                 *same = Report { seen_after: same.seen_after, ..report };
             }
             Some(_) => {}
             None => {
-                observer.finding(&report);
+                self.shared.observer.finding(&report);
                 summary.reports.push(report);
             }
         }
+        is_news
     }
 }

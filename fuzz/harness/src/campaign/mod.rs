@@ -5,21 +5,23 @@
 //! number of cases give the same counts and findings on any number of threads.
 
 mod causes;
+mod clock;
 mod intake;
 mod turns;
 mod worker;
 
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use causes::Causes;
+use clock::Clock;
 use mirdiff_generator::{Case, Profile};
 use mirdiff_mir::Target;
 use turns::Turns;
 use worker::Worker;
 
-use crate::{Corpus, Error, Finding, Result, Subject, Tally, Verdict};
+use crate::{Corpus, Error, Finding, Known, Result, Subject, Tally, Verdict, interrupt};
 
 /// A subject, on one target.
 pub struct Lane {
@@ -63,7 +65,7 @@ pub struct Campaign {
     pub jobs: usize,
     pub corpus: Corpus,
     /// Findings that don't count as new.
-    pub known: Vec<Finding>,
+    pub known: Known,
     /// Stop at the first new finding.
     pub fail_fast: bool,
 }
@@ -101,15 +103,24 @@ pub struct Summary {
     pub elapsed: Duration,
     /// What ended the run early. The rest of the summary still holds.
     pub error: Option<Error>,
+    /// The failures that the run ended too soon to tell from known ones.
+    unsorted: u64,
+}
+
+impl Summary {
+    /// Keeps the first error. Running out of time is how a timed run ends, and is none.
+    fn fail(&mut self, error: Option<Error>) {
+        if self.error.is_none() && !matches!(error, Some(Error::OutOfTime)) {
+            self.error = error;
+        }
+    }
 }
 
 /// What the workers share.
 struct Shared<'a> {
     campaign: &'a Campaign,
     observer: &'a dyn Observer,
-    start: Instant,
-    /// A run without one must repeat exactly.
-    deadline: Option<Instant>,
+    clock: Clock,
     turns: Turns,
     causes: Causes,
     summary: Mutex<Summary>,
@@ -118,11 +129,6 @@ struct Shared<'a> {
 impl Shared<'_> {
     fn summary(&self) -> MutexGuard<'_, Summary> {
         self.summary.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Whether the deadline passed at least `extra` ago.
-    fn is_past(&self, extra: Duration) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline + extra)
     }
 
     fn has_failed(&self) -> bool {
@@ -137,7 +143,16 @@ impl Campaign {
     pub fn new(lanes: Vec<Lane>, budget: Budget, corpus: Corpus) -> Self {
         let jobs = std::thread::available_parallelism().map_or(1, usize::from);
         let shard = Shard { index: 0, count: 1 };
-        Self { lanes, budget, seed: 0, shard, jobs, corpus, known: Vec::new(), fail_fast: false }
+        Self {
+            lanes,
+            budget,
+            seed: 0,
+            shard,
+            jobs,
+            corpus,
+            known: Known::default(),
+            fail_fast: false,
+        }
     }
 
     pub fn run(&self, observer: &dyn Observer) -> Result<Summary> {
@@ -145,25 +160,28 @@ impl Campaign {
         let pool = pool.map_err(|error| {
             Error::Setup(format!("cannot start {} threads: {error}", self.jobs))
         })?;
-        let causes = pool.install(|| Causes::starting_from(&self.known, &self.lanes))?;
-        let start = Instant::now();
-        let deadline = match self.budget {
-            Budget::Time(time) => start.checked_add(time),
-            Budget::Cases(_) => None,
-        };
         let shared = Shared {
             campaign: self,
             observer,
-            start,
-            deadline,
+            clock: Clock::start(self.budget),
             turns: Turns::default(),
-            causes,
+            causes: Causes::default(),
             summary: Mutex::default(),
         };
-        pool.broadcast(|_| Worker::new(&shared).work());
+        let deadline = shared.clock.deadline();
+        pool.broadcast(|_| interrupt::with_deadline(deadline, || Worker::new(&shared).work()));
         let mut summary = shared.summary.into_inner().expect("a worker's panic has ended the run");
         summary.reports.sort_by(|a, b| a.finding.signature.cmp(&b.finding.signature));
-        summary.elapsed = start.elapsed();
+        if summary.unsorted > 0 {
+            let Summary { tally, unsorted, .. } = &mut summary;
+            (tally.conclusive, tally.mismatches) =
+                (tally.conclusive - *unsorted, tally.mismatches - *unsorted);
+            tally.unchecked.insert(
+                "it failed, but the run ended before the cause was found".into(),
+                *unsorted,
+            );
+        }
+        summary.elapsed = shared.clock.elapsed();
         Ok(summary)
     }
 }

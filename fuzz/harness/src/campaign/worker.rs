@@ -48,16 +48,15 @@ impl<'a> Worker<'a> {
         let lanes = self.shared.campaign.lanes.len();
         let mut finished_lanes = vec![false; lanes];
         while finished_lanes.contains(&false)
-            && !self.shared.is_past(Duration::ZERO)
+            && !self.shared.clock.is_up()
             && !self.shared.has_failed()
         {
             let turn = self.shared.turns.take();
             let index = (turn.unit % lanes as u64) as usize;
             let numbers = self.case_numbers(index, turn.unit / lanes as u64);
             finished_lanes[index] |= numbers.is_empty();
-            if let Err(error) = self.unit(index, &numbers, turn) {
-                self.shared.summary().error.get_or_insert(error);
-            }
+            let error = self.unit(index, &numbers, turn).err();
+            self.shared.summary().fail(error);
         }
         let mut summary = self.shared.summary();
         self.checkers.into_iter().for_each(|(checker, _)| summary.tally += &checker.into_tally());
@@ -85,13 +84,12 @@ impl<'a> Worker<'a> {
         let lane = &self.shared.campaign.lanes[index];
         let mut suspects = Vec::new();
         // A rule that often crashes or hangs would eat a timed run, so it is on for only a share of the time.
-        let outright = [Kind::InvalidOutput, Kind::Crash, Kind::Hang]
-            .into_iter()
-            .filter(|_| self.shared.deadline.is_some());
-        let risky: Vec<_> =
-            outright.flat_map(|kind| self.shared.causes.rules(lane, kind)).collect();
+        let mut risky = Vec::new();
+        if self.shared.clock.is_timed() {
+            risky = self.shared.causes.rules(lane, &[Kind::InvalidOutput, Kind::Crash, Kind::Hang]);
+        }
         let (start, takes_risk) =
-            (Instant::now(), 8 * self.time_at_risk < self.shared.start.elapsed());
+            (Instant::now(), 8 * self.time_at_risk < self.shared.clock.elapsed());
         let checked =
             self.check(index, numbers, if takes_risk { &[] } else { &risky }, &mut suspects);
         if takes_risk && !risky.is_empty() {
@@ -131,8 +129,7 @@ impl<'a> Worker<'a> {
             // A timed run drops the rest of a batch that keeps failing outright, and sees to the cause.
             let mut failures = 0;
             while !rest.is_empty()
-                && (shared.deadline.is_none()
-                    || failures < MOST_FAILURES && !shared.is_past(Duration::ZERO))
+                && (!shared.clock.is_timed() || failures < MOST_FAILURES && !shared.clock.is_up())
             {
                 let verdicts = stride.offer(rest, |cases| checker.check_some(cases, without))?;
                 let last = verdicts.last().and_then(Verdict::mismatch);

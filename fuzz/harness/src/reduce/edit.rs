@@ -152,6 +152,8 @@ impl Edit {
         }
         let mut edited = case.clone();
         let function = &mut edited.function;
+        // They describe an allocation of the function as it was.
+        function.assignments.clear();
         match self {
             Self::Control(edit) => edit.apply(function)?,
             Self::Generic(edit) => edit.apply(&mut edited)?,

@@ -29,6 +29,8 @@ pub(super) enum Edit {
     SubstituteAt(Inst, usize, VReg),
     /// Replaces a value by a new argument, to which the witness gives these bits.
     Argument(Def, u128),
+    /// The same for the result of a call, which goes too. Either step alone would make no gain.
+    ArgumentForCall(Def, u128),
     Constant(Def, u128),
     /// Changes every lane of one width to another.
     Rewidth(u32, u32),
@@ -49,6 +51,15 @@ fn is_leaf(function: &Function, inst: Inst) -> bool {
     function.operands(inst)[function.def_count(inst)..]
         .iter()
         .all(|operand| operand.as_vreg().is_none())
+}
+
+/// The call that makes the value of `inst`: itself, or the one whose result it copies.
+fn call_behind(function: &Function, inst: Inst) -> Option<Inst> {
+    let is_call = |&inst: &Inst| function.opcode(inst).is(Traits::CALL);
+    if function.opcode(inst) != Opcode::Copy || !is_leaf(function, inst) {
+        return Some(inst).filter(is_call);
+    }
+    std::iter::successors(Some(inst), |&later| function.prev_inst(later)).find(is_call)
 }
 
 pub(super) fn returns(function: &Function) -> impl Iterator<Item = Edit> + '_ {
@@ -87,6 +98,9 @@ pub(super) fn list(case: &Case) -> Vec<Edit> {
         substitutes.sort_unstable();
         substitutes.dedup();
         edits.push(Edit::Argument(def, seen[def.reg].unwrap_or(0)));
+        if call_behind(function, def.inst).is_some() {
+            edits.push(Edit::ArgumentForCall(def, seen[def.reg].unwrap_or(0)));
+        }
         edits.extend(substitutes.iter().map(|&reg| Edit::Substitute(def, reg)));
         if !is_leaf(function, def.inst) || function.opcode(def.inst) == Opcode::Undef {
             edits.extend(
@@ -152,6 +166,7 @@ impl Edit {
             Self::ReturnValue(def)
             | Self::Substitute(def, _)
             | Self::Argument(def, _)
+            | Self::ArgumentForCall(def, _)
             | Self::Constant(def, _) => Some(&def.inst),
             Self::ReturnAfter(inst) | Self::SubstituteAt(inst, ..) => Some(inst),
             Self::Rewidth(..) | Self::Shorten(..) => None,
@@ -180,6 +195,14 @@ impl Edit {
                     .label;
                 if let Some(input) = &mut case.first_input {
                     input.args.push((added, bits));
+                }
+            }
+            Self::ArgumentForCall(def, bits) => {
+                let call = call_behind(function, def.inst)?;
+                Self::Argument(def, bits).apply(case)?;
+                case.function.remove(call);
+                if call != def.inst {
+                    case.function.remove(def.inst);
                 }
             }
             Self::Constant(def, bits) => {

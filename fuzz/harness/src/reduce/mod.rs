@@ -16,15 +16,13 @@ mod retype;
 mod wasm;
 mod x86;
 
-use std::time::Instant;
-
 use cost::Cost;
 use edit::Edit;
 use mirdiff_generator::Case;
 use mirdiff_mir::verify;
 
 use crate::changed::is_changed;
-use crate::{Checker, Kind, Result, Suspect};
+use crate::{Checker, Kind, Result, Suspect, interrupt};
 
 /// What a smaller case must keep.
 pub(crate) struct Goal {
@@ -32,19 +30,14 @@ pub(crate) struct Goal {
     pub rule: Option<String>,
     /// Tells crashes and broken rules apart, where no rule is blamed.
     pub cause: Option<String>,
-    pub deadline: Option<Instant>,
 }
 
 impl Goal {
-    pub fn of(suspect: &Suspect, deadline: Option<Instant>) -> Self {
+    pub fn of(suspect: &Suspect) -> Self {
         let Suspect { mismatch, rule, .. } = suspect;
         let cause = Some(mismatch.cause.clone())
             .filter(|_| !mismatch.kind.has_witness() && mismatch.kind != Kind::Hang);
-        Self { kind: mismatch.kind, rule: rule.clone(), cause, deadline }
-    }
-
-    fn is_out_of_time(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+        Self { kind: mismatch.kind, rule: rule.clone(), cause }
     }
 }
 
@@ -54,7 +47,7 @@ pub(crate) fn reduce(suspect: &mut Suspect, goal: &Goal, checker: &mut Checker<'
     // Every edit costs as much as the function is large, so a large one gets a sample of them first.
     const SAMPLED_INSTRUCTIONS: usize = 32;
     let mut stride = usize::MAX;
-    while !goal.is_out_of_time() {
+    loop {
         let size = suspect.case.function.inst_count();
         stride = stride.min(size / SAMPLED_INSTRUCTIONS).max(1);
         if !reducer.round(suspect, stride)? && stride == 1 {
@@ -113,13 +106,14 @@ impl Reducer<'_, '_> {
         const BATCH_INSTRUCTIONS: usize = 4000;
         let mut edits = edit::sample(&suspect.case, stride).into_iter().peekable();
         let mut progressed = false;
-        while edits.peek().is_some() && !self.goal.is_out_of_time() {
+        while edits.peek().is_some() {
             let cost = Cost::of(&suspect.case);
             let (mut tried, mut candidates, mut size) = (Vec::new(), Vec::new(), 0);
             while candidates.len() < self.checker.subject.batch_size()
                 && size < BATCH_INSTRUCTIONS
                 && let Some(edit) = edits.next()
             {
+                interrupt::check()?;
                 if let Some(candidate) =
                     self.apply(&edit, &suspect.case).filter(|candidate| Cost::of(candidate) < cost)
                 {
@@ -186,10 +180,7 @@ impl Reducer<'_, '_> {
         let (numbers, cases): (Vec<_>, Vec<_>) = fit.into_iter().unzip();
 
         let mut done = 0;
-        while done < cases.len()
-            && (kind.has_witness() || passing.is_empty())
-            && (done == 0 || !self.goal.is_out_of_time())
-        {
+        while done < cases.len() && (kind.has_witness() || passing.is_empty()) {
             // A hang costs two time limits in a batch, and one alone. So batches grow while none comes.
             let stride = if *kind == Kind::Hang { done + 1 } else { cases.len() };
             let verdicts =

@@ -13,6 +13,7 @@ use minijinja::{AutoEscape, Environment, context};
 use serde::Serialize;
 
 use crate::collection::{Collection, Saved};
+use crate::source_file::key_and_value;
 use crate::subject::Origin;
 use crate::{Finding, Kind};
 
@@ -41,13 +42,16 @@ fn column(finding: &Finding) -> String {
     }
 }
 
-fn card(saved: &Saved, collection: &Collection) -> Card {
-    let Saved { finding, file } = saved;
+fn card(saved: &Saved) -> Card {
+    let Saved { finding, file, is_known } = saved;
     let function = &finding.suspect.case.function;
     let mut facts: Vec<_> =
         finding.evidence().into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
     facts.extend(finding.suspect.rule.clone().map(|rule| ("rule".into(), rule)));
-    facts.extend(finding.notes.iter().cloned());
+    for note in &finding.notes {
+        let (key, value) = key_and_value(note).unwrap_or(("note", note));
+        facts.push((key.into(), value.into()));
+    }
     facts.push(("repro".into(), crate::triage::repro_words(&file.path, Vec::new())));
     Card {
         signature: finding.signature.clone(),
@@ -56,22 +60,19 @@ fn card(saved: &Saved, collection: &Collection) -> Card {
         subject: format!("{} of {}, on {}", finding.pass, finding.subject(), finding.target()),
         function: function.name.clone(),
         instructions: finding.instructions(),
-        is_known: collection.known.contains(&finding.signature),
+        is_known: *is_known,
         facts,
         rows: comparison::side_by_side(&function.to_string(), &Finding::saved_after(file)),
         graph: flow_graph::draw(function),
-        // XML has no way to write most control characters.
-        text: file.text.replace(|c: char| c.is_control() && c != '\n', " "),
+        text: file.text.clone(),
     }
 }
 
 /// New findings first, and then the worst.
 fn cards(collection: &Collection) -> Vec<Card> {
-    let mut findings: Vec<_> = collection.findings.values().collect();
-    findings.sort_by_key(|saved| {
-        (collection.known.contains(&saved.finding.signature), saved.finding.kind())
-    });
-    findings.into_iter().map(|saved| card(saved, collection)).collect()
+    let mut findings = collection.causes();
+    findings.sort_by_key(|saved| (saved.is_known, saved.finding.kind()));
+    findings.into_iter().map(card).collect()
 }
 
 fn render(template: &str, values: minijinja::Value) -> String {
@@ -85,11 +86,20 @@ fn render(template: &str, values: minijinja::Value) -> String {
             digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
         groups.join(",")
     });
-    environment.render_str(template, values).expect("the template is ours, and is tested")
+    let page =
+        environment.render_str(template, values).expect("the template is ours, and is tested");
+    // XML has no way to write these.
+    page.replace(|c: char| c.is_control() && c != '\n' || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+}
+
+/// Whether `text` is a page that [`html`] made.
+pub fn is_page(text: &str) -> bool {
+    text.contains("<title>mirdiff report</title>")
 }
 
 pub fn html(collection: &Collection) -> String {
-    let findings = || collection.findings.values().map(|saved| &saved.finding);
+    let causes = collection.causes();
+    let findings = || causes.iter().map(|saved| &saved.finding);
     let columns: BTreeSet<_> = findings().map(column).collect();
     let count = |kind, name: &String| {
         findings().filter(|finding| finding.kind() == kind && column(finding) == *name).count()

@@ -20,7 +20,8 @@ pub(super) struct Timeline {
 }
 
 pub(super) fn draw(collection: &Collection) -> Option<Timeline> {
-    let runs = || collection.runs.values().filter_map(|run| Some((run.started?, run.seconds)));
+    let runs =
+        || collection.runs.iter().filter_map(|run| Some((run.record.started?, run.record.seconds)));
     let start = runs().map(|(started, _)| started).reduce(f64::min)?;
     let span = runs().map(|(started, seconds)| started + seconds - start).fold(0.001, f64::max);
     let mut times: Vec<_> = collection.first_seen().into_iter().collect();

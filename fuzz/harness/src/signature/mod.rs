@@ -1,16 +1,23 @@
-//! Names the cause of a finding, so that one bug makes one file.
+//! Names the cause of a finding, so that one bug makes one file and two bugs make two.
 
-mod hazard;
+mod misstep;
+mod needs;
+mod rewrite;
 mod shared;
+mod trail;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use mirdiff_mir::target::x86;
 use mirdiff_mir::{Function, Opcode, Properties, Target, Traits, verify};
 use mirdiff_passes::Pass;
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::live::LiveInsts;
-use crate::subject::{Origin, Subject};
-use crate::{Kind, Suspect};
+use crate::subject::{Origin, Subject, pass_label};
+use crate::{Kind, Mismatch, Suspect};
+
+/// A few words for each thing that is true of a failure.
+pub(crate) type Phrases = BTreeSet<String>;
 
 /// The part of a signature that names the subject. Findings under one such name can share a cause.
 pub(crate) fn subject_name(pass: Pass, target: Target, origin: &Origin) -> String {
@@ -19,8 +26,8 @@ pub(crate) fn subject_name(pass: Pass, target: Target, origin: &Origin) -> Strin
         Origin::BuiltIn { fault: None } => pass.to_string(),
         Origin::BuiltIn { fault: Some(fault) } => format!("{pass}-fault-{fault}"),
         Origin::Llc { passes, .. } => {
-            let stage = if passes.contains("postlegalizer") { "-postlegalizer" } else { "" };
-            format!("{pass}-llc{}-{target}{stage}", origin.release().unwrap_or(0))
+            let label = pass_label(pass, target, passes);
+            format!("{pass}-llc{}-{target}-{label}", origin.release().unwrap_or(0))
         }
         Origin::External { name } => format!("{pass}-{name}-{target}"),
     }
@@ -28,45 +35,82 @@ pub(crate) fn subject_name(pass: Pass, target: Target, origin: &Origin) -> Strin
 
 /// The same for two reduced cases that, as far as can be told, have one cause. Also a file name.
 pub(crate) fn signature(subject: &dyn Subject, suspect: &Suspect) -> String {
-    const MOST_BYTES: usize = 120;
+    const MOST_BYTES: usize = 140;
+    let name = subject_name(subject.pass(), suspect.case.function.target(), &subject.origin());
+    let text = format!("{name} {}", cause(subject, suspect)).to_ascii_lowercase();
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let signature = words.collect::<Vec<_>>().join("-");
+    match signature.get(..MOST_BYTES) {
+        Some(start) => format!("{start}-{:08x}", xxh3_64(signature.as_bytes()) as u32),
+        None => signature,
+    }
+}
+
+fn cause(subject: &dyn Subject, suspect: &Suspect) -> String {
     let Suspect { case, mismatch, rule } = suspect;
-    let (before, kind, origin) = (&case.function, mismatch.kind, subject.origin());
-    // One misplaced value can show in any way.
-    let class = if kind.has_witness() { "wrong code" } else { kind.name() };
-    let cause = match (rule, &mismatch.after) {
-        (Some(_), _) if origin.release().is_some() && shared::needs_assertion(before) => {
-            format!("{class} through an assertion")
+    let (before, kind) = (&case.function, mismatch.kind);
+    let Some(rule) = rule else {
+        if suspect.has_named_cause() {
+            return format!("{kind} {}", mismatch.cause);
         }
-        (Some(rule), Some(after)) if origin.release().is_some() && kind == Kind::NewPoison => {
-            let heir = shared::heir_of_flags(before, after).map(family);
-            format!("{kind} {}", heir.map_or(rule.clone(), |heir| format!("flags kept on {heir}")))
-        }
-        (Some(rule), _) => format!("{kind} {rule}"),
-        // One wrong live range can break any of the verifier's rules for them.
-        (None, Some(after))
-            if kind == Kind::InvalidOutput
-                && subject.pass() != Pass::Combiner
-                && is_valid_but_for_liveness(after) =>
-        {
-            format!("wrong liveness {}", hazard::rarest(before, kind))
-        }
-        (None, _) if suspect.has_named_cause(subject.pass()) => {
-            format!("{kind} {}", mismatch.cause)
-        }
-        (None, Some(after)) if subject.pass() == Pass::Combiner => {
-            format!("{kind} {}", rewritten_opcodes(before, after))
-        }
-        (None, _) => {
-            format!("{class} {}", hazard::rarest(before, kind))
-        }
+        let phrases: Vec<_> = phrases(subject.pass(), suspect).into_iter().collect();
+        return format!("{} {}", symptom(subject.pass(), mismatch), phrases.join(" "));
     };
-    let name = subject_name(subject.pass(), before.target(), &origin);
-    let text = format!("{name} {cause}").to_ascii_lowercase();
-    let words: Vec<_> =
-        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let mut signature = words.join("-");
-    signature.truncate(MOST_BYTES);
-    signature
+    let Some(build) = subject.build() else { return format!("{kind} {rule}") };
+    if shared::needs_assertion(before) {
+        let class = if kind.has_witness() { "wrong code" } else { kind.name() };
+        return format!("{class} through an assertion");
+    }
+    if kind == Kind::NewPoison
+        && let Some(heir) =
+            mismatch.after.as_ref().and_then(|after| shared::heir_of_flags(before, after))
+    {
+        return format!("{kind} flags kept on {}", family(heir));
+    }
+    // The number of a rule holds for one build.
+    format!("{kind} {rule} {build}")
+}
+
+/// How a failure shows, in words that reduction does not change.
+pub(crate) fn symptom(pass: Pass, mismatch: &Mismatch) -> String {
+    let Mismatch { kind, cause, after, .. } = mismatch;
+    match kind {
+        // One misplaced value can show in any way.
+        _ if kind.has_witness() => "wrong code".into(),
+        // A pass that corrupts its live ranges falls over wherever it next looks at them.
+        Kind::Crash if pass != Pass::Combiner => {
+            format!("{kind} {}", cause.split_once(" with ").unwrap_or_default().1)
+        }
+        Kind::Crash => format!("{kind} {}", cause.trim_start_matches(Mismatch::SILENT_CRASH)),
+        Kind::Hang => kind.to_string(),
+        // One wrong live range can break any of the verifier's rules for them.
+        _ if pass != Pass::Combiner && after.as_ref().is_some_and(is_valid_but_for_liveness) => {
+            "wrong liveness".into()
+        }
+        _ => format!("{kind} {cause}"),
+    }
+}
+
+/// What sets a failure apart from others with its symptom, where no rule or message does. A case has
+/// most of the phrases of its reduced form, so they also hint at what it will turn out to be.
+pub(crate) fn phrases(pass: Pass, suspect: &Suspect) -> Phrases {
+    let (before, mismatch) = (&suspect.case.function, &suspect.mismatch);
+    let is_generic = pass == Pass::Combiner;
+    if let (Some(after), Some(witness)) = (&mismatch.after, &mismatch.witness)
+        && !is_generic
+        && let Some(phrases) = misstep::describe(before, after, &witness.input)
+    {
+        return phrases;
+    }
+    if let Some(after) = &mismatch.after
+        && (is_generic || mismatch.kind.has_witness())
+    {
+        let phrases = rewrite::describe(before, after);
+        if !phrases.is_empty() {
+            return phrases;
+        }
+    }
+    if is_generic { needs::operations(before) } else { needs::irregularities(before) }
 }
 
 fn is_valid_but_for_liveness(output: &Function) -> bool {
@@ -75,41 +119,26 @@ fn is_valid_but_for_liveness(output: &Function) -> bool {
     verify(&output).is_ok()
 }
 
-/// What a function has that a bug might need. If a reduced case has nothing that some unreduced
-/// one lacks, the two may well have one cause.
-pub(crate) fn ingredients(pass: Pass, function: &Function) -> BTreeSet<&'static str> {
-    if pass == Pass::Combiner {
-        families(function).filter(|&family| family != "COPY").collect()
-    } else {
-        hazard::present(function).into_iter().collect()
-    }
-}
-
-/// The operation of each live instruction, whatever its width or form.
-fn families(function: &Function) -> impl Iterator<Item = &'static str> {
+/// What a case has whether its bug needs it or not.
+fn is_scaffolding(opcode: Opcode) -> bool {
     use Opcode::*;
-    let opcodes = LiveInsts::new(function).map(|inst| function.opcode(inst));
-    let is_scaffolding = |opcode: &Opcode| {
-        matches!(opcode, Constant | FConstant | BuildVector | GlobalValue)
-            || opcode.is(Traits::RETURN)
-    };
-    opcodes.filter(move |opcode| !is_scaffolding(opcode)).map(family)
+    matches!(opcode, Constant | FConstant | BuildVector | GlobalValue) || opcode.is(Traits::RETURN)
 }
 
+/// An operation, whatever its width or form.
 fn family(opcode: Opcode) -> &'static str {
-    let name = opcode.name().trim_start_matches("G_");
-    name.split(|c: char| c.is_ascii_digit() || c.is_ascii_lowercase()).next().unwrap_or(name)
-}
-
-/// The operations that the pass removed; failing that, those that it added.
-fn rewritten_opcodes(before: &Function, after: &Function) -> String {
-    let mut surplus = BTreeMap::<&str, i32>::new();
-    for (function, sign) in [(before, 1), (after, -1)] {
-        families(function).for_each(|family| *surplus.entry(family).or_default() += sign);
+    let name = opcode.name();
+    if let Some(generic) = name.strip_prefix("G_") {
+        return generic;
     }
-    let with_sign = |sign: i32| -> Vec<_> {
-        surplus.iter().filter(|(_, count)| count.signum() == sign).map(|(&name, _)| name).collect()
-    };
-    let removed = with_sign(1);
-    if removed.is_empty() { with_sign(-1) } else { removed }.join(" ")
+    // Each is the other with its inputs exchanged.
+    if matches!(opcode, Opcode::X86(opcode) if matches!(opcode.info().op, x86::Op::Shld | x86::Op::Shrd))
+    {
+        return "double shift";
+    }
+    if let Opcode::Wasm(_) = opcode {
+        let types = ["_I32", "_I64", "_F32", "_F64", "_V128"];
+        return &name[..types.iter().filter_map(|ty| name.find(ty)).min().unwrap_or(name.len())];
+    }
+    name.split(|c: char| c.is_ascii_digit() || c.is_ascii_lowercase()).next().unwrap_or(name)
 }

@@ -7,15 +7,27 @@
 use std::sync::Arc;
 
 use mirdiff_generator::Case;
+use mirdiff_mir::text::Syntax;
 use mirdiff_mir::{Function, text};
 use rustc_hash::FxHashSet;
 
+use super::Output;
+use super::given::{self, Given};
 use super::process::{Ending, Finished};
-use super::{Given, Output};
-use crate::{Kind, Result};
+use crate::{Kind, Mismatch, Result};
 
 pub(super) trait Filter {
     fn run(&self, input: &str) -> Result<Finished>;
+
+    /// The syntax in which to send a function that was read or made in `own`.
+    fn syntax(&self, own: Syntax) -> Syntax {
+        own
+    }
+
+    /// Whether the program is of a release that may print what we can't read.
+    fn may_be_newer(&self) -> bool {
+        false
+    }
 
     /// What went wrong in a run that exited with a failure.
     fn diagnose(&self, finished: &Finished) -> Output;
@@ -81,7 +93,10 @@ impl Suspects {
 fn sharing_a_file(cases: &[&Case]) -> usize {
     let (first, mut names) = (&cases[0].function.context, FxHashSet::default());
     let fits = |case: &&&Case| match (&first.ir, &case.function.context) {
-        (None, context) => context.ir.is_none() && context.triple() == first.triple(),
+        (None, context) => {
+            context.ir.is_none()
+                && (context.triple(), context.syntax) == (first.triple(), first.syntax)
+        }
         (Some(_), context) => {
             Arc::ptr_eq(first, context) && names.insert(case.function.name.clone())
         }
@@ -97,39 +112,43 @@ fn attempt(filter: &impl Filter, cases: &[&Case]) -> Result<Attempt> {
     let names: Vec<_> = cases.iter().enumerate().map(name).collect();
     let functions: Vec<(&str, &Function)> =
         names.iter().zip(cases).map(|(name, case)| (&**name, &case.function)).collect();
-    let finished = filter.run(&text::print_named(&functions))?;
+    let first = &cases[0].function;
+    let finished =
+        filter.run(&text::print_named(&functions, filter.syntax(first.context.syntax)))?;
 
     let failure = match finished.ending {
         Ending::TimedOut => Output::failed(Kind::Hang, "the time limit ran out", ""),
         Ending::Flooded => Output::failed(Kind::InvalidOutput, "the output does not end", ""),
         Ending::Exited(status) if !status.success() => filter.diagnose(&finished),
-        Ending::Exited(_) => {
-            match text::parse(&finished.stdout, Some(cases[0].function.target())) {
-                Err(error) => Output::failed(
-                    Kind::InvalidOutput,
-                    "the output is not MIR",
-                    format!("line {error}"),
-                ),
-                Ok(module) => {
-                    let mut printed = Given::new(module.functions);
-                    let outputs: Vec<_> = functions
-                        .iter()
-                        .map(|(name, function)| printed.take(name, function))
-                        .collect();
-                    let missing =
-                        outputs.iter().position(|output| matches!(output, Output::Failed(_)));
-                    return Ok(match missing.filter(|_| cases.len() > 1) {
-                        Some(index) => Attempt::Spoiled {
-                            failure: outputs.into_iter().nth(index).expect("just found"),
-                            culprit: missing,
-                        },
-                        None => Attempt::Done(outputs),
-                    });
-                }
+        Ending::Exited(_) => match text::parse(&finished.stdout, Some(first.target())) {
+            Ok(module) => {
+                let printed = Given::printed(module.functions, filter.may_be_newer());
+                return Ok(hand_out(printed, &functions));
             }
-        }
+            Err(error) if filter.may_be_newer() => {
+                let unread =
+                    cases.iter().map(|case| given::unchecked(&case.function, &error.message));
+                return Ok(Attempt::Done(unread.collect()));
+            }
+            Err(error) => {
+                Output::failed(Kind::InvalidOutput, Mismatch::NOT_MIR, format!("line {error}"))
+            }
+        },
     };
     let culprit =
         filter.culprit(&finished).and_then(|culprit| names.iter().position(|name| name == culprit));
     Ok(Attempt::Spoiled { failure, culprit })
+}
+
+fn hand_out(mut printed: Given, functions: &[(&str, &Function)]) -> Attempt {
+    let mut outputs = Vec::with_capacity(functions.len());
+    for (index, (name, function)) in functions.iter().enumerate() {
+        match printed.take(name, function) {
+            failure @ Output::Failed(_) => {
+                return Attempt::Spoiled { failure, culprit: Some(index) };
+            }
+            output => outputs.push(output),
+        }
+    }
+    Attempt::Done(outputs)
 }

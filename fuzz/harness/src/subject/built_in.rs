@@ -78,11 +78,9 @@ impl BuiltIn {
             Ok(Err(PassError::BrokenPromise(promise))) => {
                 Output::failed(Kind::InvalidOutput, promise, "")
             }
-            Ok(Err(PassError::Unsuitable(cause))) => Output::Unsupported(Unsupported {
-                function: function.name,
-                line: None,
-                cause: cause.into(),
-            }),
+            Ok(Err(PassError::Unsuitable(cause))) => {
+                Output::Unsupported(Unsupported::new(function.name, cause))
+            }
             Err(panic) => panic.into(),
         };
         (output, run.into_steps())

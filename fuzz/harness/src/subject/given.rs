@@ -1,50 +1,68 @@
 //! A subject whose output is already known, for comparing two files.
 
 use mirdiff_generator::Case;
-use mirdiff_mir::Function;
-use mirdiff_mir::text::Unsupported;
+use mirdiff_mir::text::{Obstacle, Unsupported};
+use mirdiff_mir::{Function, has_known_operands};
 use mirdiff_passes::Pass;
 use rustc_hash::FxHashMap;
 
 use super::{Mode, Origin, Output, Subject};
-use crate::{Kind, Result};
+use crate::{Kind, Mismatch, Result};
 
 /// Turns each function into the one of the same name.
-pub struct Given(FxHashMap<String, Result<Function, Unsupported>>);
+pub struct Given {
+    outputs: FxHashMap<String, Result<Function, Unsupported>>,
+    /// Whether the outputs may be in a syntax newer than ours. What we can't read is then no fault.
+    may_be_newer: bool,
+}
 
 impl Given {
+    /// For a file that any release of LLVM may have written.
     pub fn new(outputs: Vec<Result<Function, Unsupported>>) -> Self {
+        Self::printed(outputs, true)
+    }
+
+    pub(super) fn printed(outputs: Vec<Result<Function, Unsupported>>, may_be_newer: bool) -> Self {
         let name = |output: &Result<Function, Unsupported>| match output {
             Ok(function) => function.name.clone(),
             Err(cause) => cause.function.clone(),
         };
-        Self(outputs.into_iter().map(|output| (name(&output), output)).collect())
+        let outputs = outputs.into_iter().map(|output| (name(&output), output)).collect();
+        Self { outputs, may_be_newer }
     }
 
-    /// Takes out the output with this name. Lines in it are not the user's, so none is cited.
+    pub fn has(&self, name: &str) -> bool {
+        self.outputs.contains_key(name)
+    }
+
+    /// Takes out the output with this name.
     pub(super) fn take(&mut self, name: &str, original: &Function) -> Output {
-        Self::output(self.0.remove(name), original)
+        match self.outputs.remove(name) {
+            Some(Ok(function)) if self.may_be_newer && !has_known_operands(&function) => {
+                unchecked(original, "an instruction has operands that mirdiff does not know")
+            }
+            found => self.output(found, original),
+        }
     }
 
-    fn output(found: Option<Result<Function, Unsupported>>, original: &Function) -> Output {
+    fn output(&self, found: Option<Result<Function, Unsupported>>, original: &Function) -> Output {
         match found {
             Some(Ok(mut function)) => {
                 function.name.clone_from(&original.name);
                 Output::Function(Box::new(function))
             }
-            Some(Err(Unsupported { cause, .. })) => {
-                let cause = format!("after the pass, {cause}");
-                Output::Unsupported(Unsupported {
-                    function: original.name.clone(),
-                    line: None,
-                    cause,
-                })
+            Some(Err(broken)) if broken.obstacle == Obstacle::Syntax && !self.may_be_newer => {
+                Output::failed(Kind::InvalidOutput, Mismatch::NOT_MIR, broken.cause)
             }
-            None => {
-                Output::failed(Kind::InvalidOutput, "the function is missing from the output", "")
-            }
+            Some(Err(unsupported)) => unchecked(original, &unsupported.cause),
+            None => Output::failed(Kind::InvalidOutput, Mismatch::MISSING, ""),
         }
     }
+}
+
+/// Lines of the output are not the user's, so none is cited.
+pub(super) fn unchecked(original: &Function, cause: &str) -> Output {
+    Output::Unsupported(Unsupported::new(&original.name, format!("after the pass, {cause}")))
 }
 
 impl Subject for Given {
@@ -59,6 +77,6 @@ impl Subject for Given {
 
     fn transform(&self, cases: &[&Case], _: Mode<'_>, _: &mut [u64]) -> Result<Vec<Output>> {
         let function = &cases[0].function;
-        Ok(vec![Self::output(self.0.get(&function.name).cloned(), function)])
+        Ok(vec![self.output(self.outputs.get(&function.name).cloned(), function)])
     }
 }

@@ -2,34 +2,42 @@
 
 mod backend;
 mod batch;
+mod build_id;
 mod built_in;
 mod command;
+mod family;
 mod given;
 mod llc;
 mod panics;
+mod pipes;
 mod process;
 
 pub use backend::{Backend, InProcess};
 pub use built_in::BuiltIn;
 pub use command::Command;
 pub use given::Given;
-pub(crate) use llc::verify_option;
 pub use llc::{Llc, LlcSetup};
+pub(crate) use llc::{pass_label, verify_option};
 use mirdiff_generator::{Case, Dialect};
 use mirdiff_mir::Function;
 use mirdiff_mir::text::Unsupported;
 use mirdiff_passes::Pass;
 pub use process::Limits;
 
-use crate::{Checker, Kind, Mismatch, Result, Suspect};
+use crate::{Checker, Finding, Kind, Mismatch, Result, Suspect};
 
 /// A pass under test.
-pub trait Subject: Sync {
+pub trait Subject: Send + Sync {
     /// The kind of pass, which decides what code to generate.
     fn pass(&self) -> Pass;
 
     /// What a finding records of the subject.
     fn origin(&self) -> Origin;
+
+    /// A hash of the program, if its origin does not say all there is to it.
+    fn build(&self) -> Option<String> {
+        None
+    }
 
     /// Transforms one or more cases from the front of `cases`. A subject that takes batches stops
     /// after the first case that crashes or hangs it.
@@ -64,6 +72,17 @@ pub trait Subject: Sync {
     /// The options that make `mirdiff repro` test this subject again.
     fn repro_args(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// This subject with the passes and options under which a finding was made, if it has any to set.
+    fn as_in(&self, _origin: &Origin) -> Option<Box<dyn Subject>> {
+        None
+    }
+
+    /// This subject with the build that made `finding` in its place, if that is another one of the same
+    /// release, and is installed.
+    fn rebuilt_as(&self, _finding: &Finding) -> Result<Option<Box<dyn Subject>>> {
+        Ok(None)
     }
 
     /// Sets the suspect's rule, if one can be told. The suspect may be replaced by a case that is

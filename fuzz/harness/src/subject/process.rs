@@ -1,15 +1,14 @@
 //! Runs a child process that may crash, spin, sleep, or print without end.
 
 use std::ffi::OsStr;
-use std::io::{Read, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::family::Family;
+use super::pipes::Pipes;
 use crate::{Error, Result, interrupt};
 
 /// What one child may use.
@@ -42,22 +41,9 @@ pub(super) struct Finished {
     pub stderr: String,
 }
 
-/// The leader of a process group. It kills the group once our end of its pipe closes, which
-/// happens even if we die by `SIGKILL`.
-struct Lifeline(Child);
-
-impl Lifeline {
-    fn start() -> std::io::Result<Self> {
-        let mut shell = Command::new("sh");
-        shell.args(["-c", "read -r line; kill -s KILL 0"]).process_group(0);
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
-    }
-}
-
-impl Drop for Lifeline {
-    fn drop(&mut self) {
-        // This closes the pipe first. The status is that of the leader killing itself.
-        let _ = self.0.wait();
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        matches!(self.ending, Ending::Exited(status) if status.success())
     }
 }
 
@@ -74,104 +60,107 @@ pub(super) fn run(
     argv: &[impl AsRef<OsStr>],
     input: &str,
     limits: Limits,
-    mut sooner: Option<Duration>,
+    sooner: Option<Duration>,
 ) -> Result<Finished> {
-    const POLL: Duration = Duration::from_millis(25);
-    const SIGXCPU: i32 = Signal::XCPU.as_raw();
     let cannot_start = |error| Error::Setup(format!("cannot start a child process: {error}"));
-    let seconds = (limits.time.as_secs_f64() * (1.0 + input.len() as f64 / 262_144.0))
-        .round()
-        .max(1.0) as u64;
-    let memory = if limits.memory == 0 {
-        String::new()
-    } else {
-        format!("ulimit -S -v {};", limits.memory << 10)
+    let seconds = limits.time.as_secs_f64() * (1.0 + input.len() as f64 / 262_144.0);
+    let seconds = seconds.round().clamp(1.0, f64::from(u32::MAX)) as u64;
+    let mut set_limits = format!("ulimit -c 0; ulimit -S -t {seconds};");
+    if limits.memory != 0 {
+        set_limits += &format!("ulimit -S -v {};", limits.memory << 10);
+    }
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!("{{ {set_limits} }} 2>/dev/null; exec \"$@\""), "sh"]).args(argv);
+    // Symbolizing a stack trace would take LLVM seconds.
+    command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+
+    let family = Family::new().map_err(cannot_start)?;
+    let mut child = family.spawn(&mut command).map_err(cannot_start)?;
+    let mut pipes = Pipes::of(&mut child, input).map_err(cannot_start)?;
+    let watch = Watch {
+        most_output: (16 << 20) + 16 * input.len(),
+        deadline: Instant::now() + Duration::from_secs(5 * seconds),
+        sooner,
     };
-    let lifeline = Lifeline::start().map_err(cannot_start)?;
-    let mut child = Command::new("sh")
-        .args([
-            "-c",
-            &format!(
-                "{{ ulimit -c 0; ulimit -S -t {seconds}; {memory} }} 2>/dev/null; exec \"$@\""
-            ),
-            "sh",
-        ])
-        .args(argv)
-        // Symbolizing a stack trace would take LLVM seconds.
-        .env("LLVM_DISABLE_SYMBOLIZATION", "1")
-        .process_group(lifeline.0.id() as i32)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .map_err(cannot_start)?;
-    let (mut stdin, stdout, stderr) =
-        (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let pid = Pid::from_child(&child);
-    let most_output = (16 << 20) + 16 * input.len();
-    let deadline = Instant::now() + Duration::from_secs(5 * seconds);
-
-    thread::scope(|scope| {
-        let (report, endings) = mpsc::channel();
-        let flood = report.clone();
-        // A child that stops reading closes the pipe, and its status tells the rest.
-        scope.spawn(move || stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes())));
-        let stderr = scope.spawn(|| stderr.map(read_tail));
-        let stdout = scope.spawn(move || {
-            let mut bytes = Vec::with_capacity(2 * input.len());
-            let _ = stdout.map(|stdout| stdout.take(most_output as u64).read_to_end(&mut bytes));
-            if bytes.len() == most_output {
-                let _ = flood.send(Ending::Flooded);
-            }
-            bytes
-        });
-        scope.spawn(move || child.wait().map(|status| report.send(Ending::Exited(status))));
-
-        let ending = loop {
-            match (endings.recv_timeout(POLL), interrupt::check()) {
-                (_, Err(interrupted)) => break Err(interrupted),
-                (Ok(ending), _) => break Ok(ending),
-                (Err(_), _) if Instant::now() > deadline => break Ok(Ending::TimedOut),
-                (Err(_), _) => {
-                    // The same signal as the system's, on which LLVM says where it was. Up to 19 it then
-                    // carries on, so the signal comes again.
-                    if let Some(used) =
-                        sooner.and_then(|limit| processor_time(pid).filter(|&used| used > limit))
-                    {
-                        let _ = kill_process(pid, Signal::XCPU);
-                        sooner = Some(used + POLL);
-                    }
-                }
-            }
-        };
-        // Ends the child and all that it started, which closes their ends of the pipes.
-        drop(lifeline);
-        let stdout = stdout.join().unwrap_or_default();
-        let ending = match ending? {
-            _ if stdout.len() == most_output => Ending::Flooded,
-            // A shell reports its child's signal as a status.
-            Ending::Exited(status)
-                if status.signal() == Some(SIGXCPU) || status.code() == Some(128 + SIGXCPU) =>
-            {
-                Ending::TimedOut
-            }
-            ending => ending,
-        };
-        let stderr = stderr.join().ok().flatten().unwrap_or_default();
-        let [stdout, stderr] =
-            [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Ok(Finished { ending, stdout, stderr })
-    })
+    let ending = watch.until_the_end(&mut child, &mut pipes);
+    drop(family);
+    let _ = child.kill();
+    let _ = child.wait();
+    let ending = ending?;
+    pipes.pump(Duration::ZERO);
+    let [stdout, stderr] =
+        [pipes.printed, pipes.complaints].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ok(Finished { ending, stdout, stderr })
 }
 
-/// Reads to the end, and keeps the last megabyte or two.
-fn read_tail(mut pipe: impl Read) -> Vec<u8> {
-    const PIECE: usize = 1 << 20;
-    let mut bytes = Vec::new();
-    while pipe.by_ref().take(PIECE as u64).read_to_end(&mut bytes).is_ok_and(|read| read == PIECE) {
-        bytes.drain(..bytes.len() - PIECE);
+/// For a program that has failed on `input`: an error, if the memory limit is why.
+pub(super) fn rule_out_memory(
+    name: &str,
+    argv: &[impl AsRef<OsStr>],
+    input: &str,
+    limits: Limits,
+) -> Result<()> {
+    if limits.memory == 0 || !run(argv, input, Limits { memory: 0, ..limits }, None)?.succeeded() {
+        return Ok(());
     }
-    bytes
+    Err(Error::Setup(format!(
+        "cannot run `{name}` within {} MiB of memory; raise --memory-limit, or give 0 for none",
+        limits.memory
+    )))
+}
+
+/// The limits that the system does not enforce for us.
+struct Watch {
+    most_output: usize,
+    deadline: Instant,
+    sooner: Option<Duration>,
+}
+
+impl Watch {
+    fn until_the_end(mut self, child: &mut Child, pipes: &mut Pipes<'_>) -> Result<Ending> {
+        const POLL: Duration = Duration::from_millis(25);
+        let pid = Pid::from_child(child);
+        // The pipes close a moment before the status is there.
+        let mut moment = Duration::from_micros(20);
+        loop {
+            if pipes.are_closed() {
+                moment = POLL.min(2 * moment);
+                pipes.pump(moment);
+            } else {
+                pipes.pump(POLL);
+            }
+            interrupt::check()?;
+            if pipes.printed.len() >= self.most_output {
+                return Ok(Ending::Flooded);
+            }
+            if let Ok(Some(status)) = child.try_wait() {
+                return Ok(ending_of(status));
+            }
+            if Instant::now() > self.deadline {
+                return Ok(Ending::TimedOut);
+            }
+            if let Some(limit) = self.sooner
+                && let Some(used) = processor_time(pid)
+                && used > limit
+            {
+                // The same signal as the system's, on which LLVM says where it was. Up to 19 it then
+                // carries on, so the signal comes again.
+                let _ = kill_process(pid, Signal::XCPU);
+                self.sooner = Some(used + POLL);
+            }
+        }
+    }
+}
+
+fn ending_of(status: ExitStatus) -> Ending {
+    const SIGXCPU: i32 = Signal::XCPU.as_raw();
+    // A shell reports its child's signal as a status.
+    if status.signal() == Some(SIGXCPU) || status.code() == Some(128 + SIGXCPU) {
+        Ending::TimedOut
+    } else {
+        Ending::Exited(status)
+    }
 }
 
 #[cfg(test)]

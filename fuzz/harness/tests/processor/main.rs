@@ -16,7 +16,7 @@ use driver::RECORD_BYTES;
 use mirdiff_generator::{Dialect, InputChooser, Profile};
 use mirdiff_harness::Finding;
 use mirdiff_harness::subject::LlcSetup;
-use mirdiff_interp::{Input, Machine, Program};
+use mirdiff_interp::{Halt, Input, Machine, Program, Ub};
 use mirdiff_mir::target::x86::{self, Op};
 use mirdiff_mir::{Function, Opcode, Target, Traits, text, verify};
 use mirdiff_passes::{Pass, Run, Settings};
@@ -54,7 +54,7 @@ fn batches(cases: usize, make: impl Fn(u64) -> Function) -> impl Iterator<Item =
 /// Generated functions for both passes. The newest release also gets the passes' output for them.
 fn llc_accepts(release: u32, cases: usize) {
     let folder = tempfile::tempdir().unwrap();
-    let dialect = Dialect { release };
+    let dialect = Dialect::of(release);
     for is_output in [false, true].into_iter().take(if dialect == Dialect::LATEST { 2 } else { 1 })
     {
         let make = |index| {
@@ -90,9 +90,15 @@ fn interpret(index: usize, function: &Function, covered: &mut BTreeSet<Opcode>) 
         covered.extend(
             reached.flat_map(|&block| function.insts(block)).map(|inst| function.opcode(inst)),
         );
-        trial.unwrap_or_else(|| panic!("it does not return:\n{function}"))
+        // The upper half of a virtual register is vague after a 32-bit def, and may reach a branch.
+        let is_vague = matches!(
+            machine.outcome().halt,
+            Halt::Undefined(Ub::Branch | Ub::Address | Ub::Division)
+        );
+        assert!(trial.is_some() || is_vague, "it does not return:\n{function}");
+        trial
     };
-    (0..RUNS).map(trial).collect()
+    (0..RUNS).filter_map(trial).collect()
 }
 
 fn run_finding(finding: &Finding, _: &LlcSetup, after: &Function) -> confirm::Result<Departures> {
@@ -117,6 +123,11 @@ fn processor_agrees(cases: usize) {
             .enumerate()
             .flat_map(|(index, function)| interpret(index, function, &mut covered));
         let trials: Vec<_> = trials.collect();
+        assert!(
+            100 * trials.len() >= 95 * RUNS * functions.len(),
+            "only {} runs return",
+            trials.len()
+        );
         let records = driver::run(
             &functions,
             &trials.iter().flat_map(|trial| trial.before.clone()).collect::<Vec<_>>(),

@@ -90,7 +90,7 @@ impl<'a> Build<'a> {
     fn compile(&mut self, batch: &[usize]) -> Result<(), usize> {
         let names: Vec<_> = batch.iter().map(|index| format!("f{index}")).collect();
         let named = names.iter().zip(batch).map(|(name, &index)| (&**name, self.functions[index]));
-        let file = text::print_named(&named.collect::<Vec<_>>());
+        let file = text::print_named(&named.collect::<Vec<_>>(), text::Syntax::empty());
         fs::write(self.folder.path().join("batch.mir"), file).unwrap();
         let object = format!("{}.o", self.objects.len());
         let output = self.start(1, &format!("{LLC} batch.mir -o {object}"), Stdio::null());

@@ -41,7 +41,7 @@ fn confirm(path: &Path, machine: Machine) -> Result<()> {
         return Err("the finding is not about llc".into());
     };
     let setup = LlcSetup::find(release, Limits::default());
-    let mut setup = setup.ok_or(format!("llc-{release} is not installed"))?;
+    let mut setup = setup?.ok_or(format!("llc-{release} is not installed"))?;
     setup.adopt(passes, args)?;
     let llc = Llc::new(&setup, finding.pass, finding.target())?;
     let Some(Output::Function(mut after)) =

@@ -91,10 +91,14 @@ fn add_registers(file: &mut RegisterFile) {
     file.add_part("eip", RIP, 0, 32);
     file.add_part("ip", RIP, 0, 16);
 
-    let indexes =
-        [("sub_8bit", 0, 8), ("sub_8bit_hi", 8, 8), ("sub_16bit", 0, 16), ("sub_32bit", 0, 32)];
-    for (name, offset, bits) in indexes {
-        file.sub_regs.push(SubRegDesc { name, offset, bits });
+    let indexes = [
+        ("sub_8bit", 1, 0, 8),
+        ("sub_8bit_hi", 2, 8, 8),
+        ("sub_16bit", 4, 0, 16),
+        ("sub_32bit", 6, 0, 32),
+    ];
+    for (name, number, offset, bits) in indexes {
+        file.sub_regs.push(SubRegDesc { name, number, offset, bits });
     }
 }
 

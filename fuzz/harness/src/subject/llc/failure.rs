@@ -21,12 +21,36 @@ pub(super) fn faults_liveness(stderr: &str) -> bool {
     })
 }
 
-pub(super) fn diagnose(stderr: &str) -> Output {
+/// Whether this is what a program that is built on LLVM prints when it crashes.
+pub(in crate::subject) fn is_llvm_crash(stderr: &str) -> bool {
+    stderr.contains("Stack dump:") && stderr.contains("Running pass")
+}
+
+/// What an assertion, an `llvm_unreachable` or a fatal error says, in words that hold for any build.
+fn last_words(stderr: &str) -> Option<String> {
+    const UNREACHABLE: &str = "UNREACHABLE executed";
+    if let Some(assertion) = after(stderr, "Assertion `") {
+        let condition = assertion.trim_end_matches("' failed.");
+        let message = condition.rsplit('"').nth(1).filter(|message| !message.is_empty());
+        return Some(message.unwrap_or(condition).to_owned());
+    }
+    if let Some((earlier, place)) = stderr.split_once(UNREACHABLE) {
+        let path = place.lines().next().unwrap_or_default();
+        let file = path.rsplit(['/', '\\', ' ']).next()?.split(':').next()?;
+        let message = earlier.lines().next_back().unwrap_or_default().trim();
+        return Some(format!("{message} (unreachable in {file})").trim().to_owned());
+    }
+    after(stderr, "LLVM ERROR:").map(String::from)
+}
+
+pub(in crate::subject) fn diagnose(stderr: &str) -> Output {
     let complaint = after(stderr, "*** Bad machine code:");
     let fatal = after(stderr, "LLVM ERROR:");
     // The parser verifies its input, before any pass runs. A failure without a word is a crash.
     let refusal = complaint.or(after(stderr, "error:")).or(fatal);
-    if let Some(reason) = refusal.filter(|_| !stderr.contains("Running pass")) {
+    if let Some(reason) = refusal
+        && !stderr.contains("Running pass")
+    {
         return Output::Rejected(reason.into());
     }
     if let Some(complaint) = complaint {
@@ -45,9 +69,11 @@ pub(super) fn diagnose(stderr: &str) -> Output {
         .filter(|name| !is_crash_handler(name))
         .take(3)
         .collect();
-    let said = after(stderr, "Assertion `").or(after(stderr, "UNREACHABLE executed at")).or(fatal);
-    let place = frames.first().map(|frame| format!(" in {frame}")).unwrap_or_default();
-    let cause = said.map_or_else(|| format!("{}{place}", Mismatch::SILENT_CRASH), String::from);
+    // Many places assert the same thing, often through one inline function.
+    let mut cause = last_words(stderr).unwrap_or(Mismatch::SILENT_CRASH.into());
+    if let Some(frame) = frames.iter().find(|frame| !is_asserting(stderr, frame)) {
+        cause += &format!(" in {frame}");
+    }
     Output::failed(Kind::Crash, cause, frames.join(" < "))
 }
 
@@ -78,8 +104,24 @@ fn mangled_path(mut mangled: &str) -> Vec<&str> {
 }
 
 fn is_crash_handler(frame: &str) -> bool {
-    frame.starts_with("sys::")
-        || ["abort", "gsignal", "raise", "pthread_kill", "report_fatal_error"].contains(&frame)
+    const HANDLERS: [&str; 8] = [
+        "abort",
+        "gsignal",
+        "raise",
+        "pthread_kill",
+        "report_fatal_error",
+        "llvm_unreachable_internal",
+        "SignalHandler",
+        "PrintStackTraceSignalHandler",
+    ];
+    frame.starts_with("sys::") || frame.starts_with("__") || HANDLERS.contains(&frame)
+}
+
+/// Whether `frame` is that of a function in a header which holds the failed assertion. It has a frame
+/// in some builds only, and its caller is what tells one bug from another.
+fn is_asserting(stderr: &str, frame: &str) -> bool {
+    let place = stderr.lines().find_map(|line| Some(line.split_once("Assertion `")?.0));
+    place.is_some_and(|place| place.contains(".h:") && place.contains(&format!("{frame}(")))
 }
 
 #[cfg(test)]
@@ -104,5 +146,22 @@ mod tests {
         let released = "1. Running pass 'Function Pass Manager' on module 'm'.\n2. Releasing pass 'P'\n\
                         lib.so(_ZN4llvm3sys5TraceEv+0x31)[0x1]\nlib.so(_ZNK4llvm3Foo3barEi+0x38)[0x2]";
         assert_eq!(cause(released), "crash: a crash in Foo::bar");
+    }
+
+    #[test]
+    fn an_assertion_is_named_by_its_words_and_its_caller() {
+        let failed = "llc: /a/Operand.h:3: int llvm::Operand::reg() const: \
+                      Assertion `isReg() && \"No register!\"' failed.\n\
+                      0 libc.so.6 0x1 __assert_fail + 66\n\
+                      1 llc 0x2 llvm::Operand::reg() const + 1\n2 llc 0x3 llvm::Pass::join(int) + 9";
+        assert_eq!(cause(failed), "crash: No register! in Pass::join");
+    }
+
+    #[test]
+    fn an_unreachable_is_the_same_in_any_tree() {
+        for place in ["/a/lib/Pass.cpp:10", "/home/b/llvm/lib/Pass.cpp:12"] {
+            let failed = format!("No lane\nUNREACHABLE executed at {place}!\n");
+            assert_eq!(cause(&failed), "crash: No lane (unreachable in Pass.cpp)");
+        }
     }
 }

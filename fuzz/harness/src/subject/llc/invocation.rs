@@ -3,10 +3,13 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use mirdiff_generator::Dialect;
+use mirdiff_mir::text::Syntax;
+
 use super::{Llc, blame, failure, verify_option};
 use crate::Result;
 use crate::subject::batch::Filter;
-use crate::subject::process::{self, Ending, Finished};
+use crate::subject::process::{self, Finished};
 use crate::subject::{Mode, Output};
 
 /// The least times so far, in microseconds: a measure of this build on this machine when nothing
@@ -47,19 +50,34 @@ pub(super) struct Invocation<'a> {
     pub mode: Mode<'a>,
 }
 
-impl Filter for Invocation<'_> {
-    fn run(&self, input: &str) -> Result<Finished> {
-        let Llc { program, passes, args, limits, pace, .. } = self.llc;
-        let mut argv = vec![program.clone(), format!("-run-pass={passes}")];
+impl Invocation<'_> {
+    pub fn argv(&self) -> Vec<String> {
+        let Llc { build, passes, args, .. } = self.llc;
+        let mut argv = vec![build.program.clone(), format!("-run-pass={passes}")];
         argv.extend(["-simplify-mir", "-x=mir", "-o=-"].map(String::from));
         argv.extend(verify_option(passes).map(String::from));
         argv.extend_from_slice(args);
-        argv.extend(blame::switch_off(passes, self.llc.dialect.release, self.mode.without));
+        argv.extend(blame::switch_off(passes, build.release, self.mode.without));
+        argv
+    }
+}
+
+impl Filter for Invocation<'_> {
+    fn syntax(&self, _: Syntax) -> Syntax {
+        self.llc.dialect.syntax
+    }
+
+    fn may_be_newer(&self) -> bool {
+        self.llc.build.release > Dialect::LATEST.release
+    }
+
+    fn run(&self, input: &str) -> Result<Finished> {
+        let Llc { limits, pace, .. } = self.llc;
         let sooner =
             self.mode.hasty.then(|| 4 * pace.usual(input.len()) + Duration::from_millis(20));
         let start = Instant::now();
-        let finished = process::run(&argv, input, *limits, sooner)?;
-        if matches!(finished.ending, Ending::Exited(status) if status.success()) {
+        let finished = process::run(&self.argv(), input, *limits, sooner)?;
+        if finished.succeeded() {
             pace.note(input.len(), start.elapsed());
         }
         Ok(finished)

@@ -1,6 +1,7 @@
 //! A pass of LLVM, run through `llc -run-pass`.
 
 mod blame;
+mod build;
 mod failure;
 mod invocation;
 mod options;
@@ -12,27 +13,31 @@ use mirdiff_generator::{Case, Dialect};
 use mirdiff_mir::{Function, Properties, Target, text, verify};
 use mirdiff_passes::Pass;
 
+use build::Build;
+pub(super) use failure::{diagnose, is_llvm_crash};
 use invocation::{Invocation, Pace};
-pub(crate) use options::verify_option;
+pub(crate) use options::{pass_label, verify_option};
 pub use setup::LlcSetup;
 
 use super::batch::{self, Filter};
-use super::process::Ending;
+use super::process;
 use super::{Limits, Mode, Origin, Output, Subject};
 use crate::stride::Stride;
-use crate::{Checker, Error, Kind, Result, Suspect};
+use crate::{Checker, Error, Finding, Kind, Result, Suspect};
 
 const OLDEST: u32 = 13;
 
 #[derive(Clone)]
 pub struct Llc {
-    program: String,
-    version: String,
+    build: Arc<Build>,
     dialect: Dialect,
     pass: Pass,
     target: Target,
     passes: String,
+    /// The user's options and the usual ones, and then those of a variant.
     args: Vec<String>,
+    /// How many of them are not a variant's.
+    own_args: usize,
     limits: Limits,
     pace: Arc<Pace>,
 }
@@ -52,14 +57,14 @@ impl Llc {
 
     /// Finds the release, and checks that it has the pass and takes the options.
     pub fn new(setup: &LlcSetup, pass: Pass, target: Target) -> Result<Self> {
-        let version = setup.version()?;
-        let release = version.split('.').next().and_then(|major| major.parse().ok());
-        let release = release.filter(|&release| release >= OLDEST).ok_or_else(|| {
-            Error::Setup(format!(
-                "`{}` is LLVM {version}, but mirdiff needs {OLDEST} or later",
-                setup.program
-            ))
-        })?;
+        let build = Build::of(&setup.program, setup.limits)?;
+        let release = build.release;
+        if release < OLDEST {
+            return Err(Error::Setup(format!(
+                "`{}` is LLVM {}, but mirdiff needs {OLDEST} or later",
+                build.program, build.version
+            )));
+        }
         let usual = || {
             let missing = Error::Setup(format!("LLVM has no {pass} for {target}"));
             options::usual_passes(pass, target).ok_or(missing)
@@ -69,9 +74,9 @@ impl Llc {
         args.extend(
             options::usual_args(target, release).filter(|arg| !options::sets(&setup.args, arg)),
         );
-        let (program, dialect) = (setup.program.clone(), Dialect { release });
-        let (limits, pace) = (setup.limits, Arc::default());
-        let llc = Self { program, version, dialect, pass, target, passes, args, limits, pace };
+        let dialect = build.dialect(target, setup.limits)?;
+        let (own_args, limits, pace) = (args.len(), setup.limits, Arc::default());
+        let llc = Self { build, dialect, pass, target, passes, args, own_args, limits, pace };
         llc.probe()?;
         Ok(llc)
     }
@@ -79,15 +84,17 @@ impl Llc {
     /// Runs the passes on no function.
     fn probe(&self) -> Result<()> {
         let triple = mirdiff_mir::Context::new(self.target).triple();
-        let finished = Invocation { llc: self, mode: Mode::default() }
-            .run(&format!("--- |\n  target triple = \"{triple}\"\n...\n"))?;
-        if matches!(finished.ending, Ending::Exited(status) if status.success()) {
+        let input = format!("--- |\n  target triple = \"{triple}\"\n...\n");
+        let invocation = Invocation { llc: self, mode: Mode::default() };
+        let finished = invocation.run(&input)?;
+        if finished.succeeded() {
             return Ok(());
         }
+        process::rule_out_memory(&self.build.program, &invocation.argv(), &input, self.limits)?;
         let reason = finished.stderr.lines().next().unwrap_or("it fails without a message");
         Err(Error::Setup(format!(
             "`{}` cannot run `{}` on {}: {reason}",
-            self.program, self.passes, self.target
+            self.build.program, self.passes, self.target
         )))
     }
 
@@ -113,8 +120,9 @@ impl Llc {
         }
         let mut verifying = self.clone();
         verifying.args.push("-verify-machineinstrs".into());
-        let finished = Invocation { llc: &verifying, mode: Mode::default() }
-            .run(&text::print([&case.function]))?;
+        let input =
+            text::print_named(&[(&case.function.name, &case.function)], self.dialect.syntax);
+        let finished = Invocation { llc: &verifying, mode: Mode::default() }.run(&input)?;
         let is_excused = !failure::faults_liveness(&finished.stderr);
         if is_excused {
             output.properties.remove(Properties::TRACKS_LIVENESS);
@@ -140,14 +148,13 @@ impl Llc {
 
 fn legal_case(case: &Case, output: Output) -> Option<Case> {
     let Output::Function(mut function) = output else { return None };
-    let gave_up = function.other_entries.iter().any(|entry| entry.starts_with("failedISel"));
     let frame_info =
         function.other_entries.iter().find(|entry| entry.starts_with("frameInfo")).cloned();
     function.detach_from_ir();
     // LLVM checks this against the calls to its library that the legalizer makes.
     function.other_entries =
         frame_info.into_iter().filter(|entry| entry.contains("adjustsStack")).collect();
-    (!gave_up && verify(&function).is_ok()).then(|| Case { function: *function, ..case.clone() })
+    verify(&function).is_ok().then(|| Case { function: *function, ..case.clone() })
 }
 
 impl Subject for Llc {
@@ -157,10 +164,14 @@ impl Subject for Llc {
 
     fn origin(&self) -> Origin {
         Origin::Llc {
-            version: self.version.clone(),
+            version: self.build.version.clone(),
             passes: self.passes.clone(),
             args: self.args.clone(),
         }
+    }
+
+    fn build(&self) -> Option<String> {
+        Some(self.build.id().to_owned())
     }
 
     fn dialect(&self) -> Dialect {
@@ -168,7 +179,7 @@ impl Subject for Llc {
     }
 
     fn repro_args(&self) -> Vec<String> {
-        let mut words = vec!["--llc".into(), self.program.clone()];
+        let mut words = vec!["--llc".into(), self.build.program.clone()];
         words.extend(
             (!options::is_listed_pass(&self.passes)).then(|| format!("--llc-pass={}", self.passes)),
         );
@@ -179,6 +190,41 @@ impl Subject for Llc {
                 .map(|arg| format!("--llc-arg={arg}")),
         );
         words
+    }
+
+    fn as_in(&self, origin: &Origin) -> Option<Box<dyn Subject>> {
+        let Origin::Llc { passes, args, .. } = origin else { return None };
+        let mut llc = self.clone();
+        llc.args.truncate(self.own_args);
+        for arg in args {
+            if options::is_listed(arg) && !options::sets(&llc.args, arg) {
+                llc.args.push(arg.clone());
+            }
+        }
+        if options::is_listed_pass(passes) {
+            llc.passes = options::in_release(passes, self.build.release);
+        }
+        Some(Box::new(llc))
+    }
+
+    fn rebuilt_as(&self, finding: &Finding) -> Result<Option<Box<dyn Subject>>> {
+        let release = self.build.release;
+        if finding.origin.release() != Some(release) {
+            return Ok(None);
+        }
+        let Some(setup) = LlcSetup::find(release, self.limits)? else { return Ok(None) };
+        let build = Build::of(&setup.program, self.limits)?;
+        let made_it = match &finding.build {
+            Some(id) => id == build.id(),
+            None => {
+                matches!(&finding.origin, Origin::Llc { version, .. } if *version == build.version)
+            }
+        };
+        if !made_it || build.id() == self.build.id() {
+            return Ok(None);
+        }
+        let dialect = build.dialect(self.target, self.limits)?;
+        Ok(Some(Box::new(Self { build, dialect, pace: Arc::default(), ..self.clone() })))
     }
 
     /// Code that is not legal would make a combiner that runs after the legalizer crash for no fault of its own.
@@ -204,7 +250,7 @@ impl Subject for Llc {
             && !matches!(mode.wanted, Some(Kind::Crash | Kind::Hang));
         for index in 0..outputs.len() {
             let Output::Function(function) = &mut outputs[index] else { continue };
-            if self.dialect < Dialect::LATEST {
+            if self.dialect.release < Dialect::LATEST.release {
                 self.in_dialect(function);
             }
             // Text alone can't show this of a function that needs no local.

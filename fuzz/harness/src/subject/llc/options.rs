@@ -45,6 +45,17 @@ pub(super) fn usual_passes(pass: Pass, target: Target) -> Option<&'static str> {
     }
 }
 
+/// What a signature says of a list of passes: nothing of the usual one, nor of what a variant adds.
+pub(crate) fn pass_label(pass: Pass, target: Target, passes: &str) -> String {
+    let passes = in_release(passes, u32::MAX);
+    let usual = usual_passes(pass, target).unwrap_or_default();
+    let is_variant = |&(more, _): &(&str, &str)| passes.strip_prefix(usual) == Some(more);
+    if passes.is_empty() || passes == usual || variants(usual).iter().any(is_variant) {
+        return String::new();
+    }
+    passes.replace("aarch64-postlegalizer-combiner", "postlegalizer")
+}
+
 /// A list of passes, with the names that they have in `release`.
 pub(super) fn in_release(passes: &str, release: u32) -> String {
     let coalescer = if release <= 16 { COALESCER_UP_TO_16 } else { COALESCER };

@@ -2,10 +2,9 @@
 
 use mirdiff_generator::Dialect;
 
-use super::{OLDEST, options};
+use super::{Build, OLDEST, options};
 use crate::subject::Limits;
-use crate::subject::process::{self, Ending};
-use crate::{Error, Result};
+use crate::{Error, Result, interrupt};
 
 /// What a user says about the `llc` to test.
 #[derive(Clone, Debug, Default)]
@@ -20,37 +19,20 @@ pub struct LlcSetup {
 impl LlcSetup {
     /// The full version, such as `22.1.3`.
     pub fn version(&self) -> Result<String> {
-        let finished = process::run(&[&self.program, "--version"], "", self.limits, None)?;
-        let mut words = finished
-            .stdout
-            .split_once("LLVM version")
-            .into_iter()
-            .flat_map(|(_, rest)| rest.split_whitespace());
-        words.next().map(String::from).ok_or_else(|| {
-            let reason = match finished.ending {
-                Ending::Exited(status) if status.code() == Some(127) => {
-                    "there is no such program; `scripts/setup` installs LLVM"
-                }
-                _ => finished
-                    .stderr
-                    .lines()
-                    .next()
-                    .unwrap_or("`--version` does not name an LLVM version"),
-            };
-            Error::Setup(format!("cannot run `{}`: {reason}", self.program))
-        })
+        Ok(Build::of(&self.program, self.limits)?.version.clone())
     }
 
     /// The installed `llc` of a release, under its versioned name or its plain one.
-    pub fn find(release: u32, limits: Limits) -> Option<Self> {
-        let setups = [format!("llc-{release}"), "llc".into()].map(|program| Self {
-            program,
-            limits,
-            ..Self::default()
-        });
-        setups.into_iter().find(|setup| {
-            setup.version().is_ok_and(|version| version.starts_with(&format!("{release}.")))
-        })
+    pub fn find(release: u32, limits: Limits) -> Result<Option<Self>> {
+        for program in [format!("llc-{release}"), "llc".into()] {
+            // Whether the limits suit it is for its user to find out, and to say.
+            let build = Build::of(&program, Limits { memory: 0, ..limits });
+            interrupt::check()?;
+            if build.is_ok_and(|build| build.release == release) {
+                return Ok(Some(Self { program, limits, ..Self::default() }));
+            }
+        }
+        Ok(None)
     }
 
     /// The programs named `llc-N` that run, for every release that mirdiff can test.
