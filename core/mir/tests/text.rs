@@ -44,3 +44,19 @@ fn one_type_serves_for_results_that_share_it() {
         "{function}"
     );
 }
+
+/// In `syntax.txt`, each body is followed by its last line as LLVM 22 spells it, and as 23 does.
+#[test]
+fn each_release_gets_its_own_syntax() {
+    for case in include_str!("syntax.txt").split("\n\n") {
+        let (body, spellings) = case.trim_end().split_once("\n22: ").unwrap();
+        let (old, new) = spellings.split_once("\n23: ").unwrap();
+        let file = format!("name: f\nbody: |\n  bb.0:\n  {}\n", body.replace('\n', "\n  "));
+        let function =
+            text::parse(&file, Some(Target::X86_64)).unwrap().functions.remove(0).unwrap();
+        for (release, expected) in [(22, old), (23, new)] {
+            let printed = text::print_named(&[("f", &function)], text::Syntax::of_release(release));
+            assert_eq!(printed.lines().nth_back(1).unwrap().trim(), expected, "{case}");
+        }
+    }
+}

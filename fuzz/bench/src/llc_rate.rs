@@ -27,7 +27,7 @@ fn bare(subject: &Llc, scratch: &Scratch) -> (usize, f64) {
     let names: Vec<_> = (0..cases.len()).map(|index| format!("f.{index}")).collect();
     let kept = names.iter().zip(&cases).zip(&verdicts).filter(|(_, verdict)| gets_through(verdict));
     let batch: Vec<_> = kept.map(|((name, case), _)| (name.as_str(), &case.function)).collect();
-    scratch.write("batch.mir", &text::print_named(&batch));
+    scratch.write("batch.mir", &text::print_named(&batch, text::Syntax::empty()));
 
     let Origin::Llc { passes, args, .. } = subject.origin() else { unreachable!() };
     let verify = if pass == Pass::Combiner { "-verify-machineinstrs" } else { "" };

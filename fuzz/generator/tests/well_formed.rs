@@ -1,15 +1,24 @@
 //! Whatever the bytes, a generated function verifies, survives printing, and can be run.
 
 use arbitrary::Unstructured;
-use mirdiff_generator::{Case, InputChooser, Profile};
+use mirdiff_generator::{Case, Dialect, InputChooser, Profile};
 use mirdiff_interp::{Input, Machine, Program};
 use mirdiff_mir::{text, verify};
 use mirdiff_passes::Pass;
 
+/// Each pass on each of its targets, for the last release that is tested and for a later one.
 fn profiles() -> impl Iterator<Item = Profile> {
-    Pass::ALL
-        .iter()
-        .flat_map(|&pass| pass.targets().iter().map(move |&target| Profile::new(pass, target)))
+    let mut profiles = Vec::new();
+    for &pass in Pass::ALL {
+        for &target in pass.targets() {
+            profiles.extend([22, 23].map(|release| Profile {
+                pass,
+                target,
+                dialect: Dialect::of(release),
+            }));
+        }
+    }
+    profiles.into_iter()
 }
 
 fn cases(count: u64) -> impl Iterator<Item = Case> {
@@ -44,7 +53,8 @@ fn printing_and_parsing_change_nothing() {
         let printed = text::print([&function.compacted()]);
         let module =
             text::parse(&printed, None).unwrap_or_else(|error| panic!("{error}\n{printed}"));
-        assert_eq!(text::print([module.functions[0].as_ref().unwrap()]), printed);
+        let again = module.functions[0].as_ref().unwrap();
+        assert_eq!(text::print_named(&[(&again.name, again)], function.context.syntax), printed);
     }
 }
 

@@ -20,9 +20,11 @@ use crate::{Checker, Effort, Finding, Kind, Mismatch, Result, Suspect, Triage, V
 pub struct Known {
     findings: Vec<Saved>,
     paths: Vec<PathBuf>,
-    /// By the name and build of a subject, and a kind.
-    replays: Mutex<BTreeMap<(String, Option<String>, Kind), Arc<[Replay]>>>,
+    replays: Mutex<BTreeMap<ReplayKey, Arc<[Replay]>>>,
 }
+
+/// The name and build of a subject, and a kind.
+type ReplayKey = (String, Option<String>, Kind);
 
 /// A known finding that a subject still gets wrong in the same way.
 pub(crate) struct Replay {

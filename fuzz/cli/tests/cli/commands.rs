@@ -1,10 +1,8 @@
 //! The commands that work on a user's files.
 
-use crate::sandbox::{FUNCTION, Sandbox};
+use crate::sandbox::{FUNCTION, SLOPPY, Sandbox};
 
 crate::tests!([]; run, opt_and_diff, check_and_reduce, generate, list, report_keeps_text_as_text, completions);
-
-const SLOPPY: &str = "--command 'sed s/G_ASHR/G_LSHR/'";
 
 fn run(sandbox: &Sandbox) {
     sandbox.write("f.mir", FUNCTION);

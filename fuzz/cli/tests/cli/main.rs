@@ -3,9 +3,13 @@
 mod bad_input;
 mod commands;
 mod fuzzing;
+mod keeping;
+mod known;
 mod llvm;
+mod newer_llvm;
 mod sandbox;
 mod subjects;
+mod unchecked;
 
 /// Makes a test of each function, which takes a [`sandbox::Sandbox`] and needs these programs.
 #[macro_export]
@@ -21,6 +25,16 @@ macro_rules! tests {
 }
 
 fn main() -> std::process::ExitCode {
-    let modules = [bad_input::tests, commands::tests, fuzzing::tests, llvm::tests, subjects::tests];
+    let modules = [
+        bad_input::tests,
+        commands::tests,
+        fuzzing::tests,
+        keeping::tests,
+        known::tests,
+        llvm::tests,
+        newer_llvm::tests,
+        subjects::tests,
+        unchecked::tests,
+    ];
     mirdiff_test_support::run(modules.into_iter().flat_map(|tests| tests()))
 }

@@ -24,6 +24,9 @@ body: |
 ...
 ";
 
+/// A command that gets [`FUNCTION`] wrong, once that has no `nuw`.
+pub const SLOPPY: &str = "--command 'sed s/G_ASHR/G_LSHR/'";
+
 pub struct Sandbox(tempfile::TempDir);
 
 pub struct Ran {
@@ -72,6 +75,18 @@ impl Sandbox {
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Writes a shell script that can be run as `./NAME`.
+    pub fn script(&self, name: &str, body: &str) {
+        // A child writes it, since a file that this process has open for writing can't be run.
+        self.write("script.txt", format!("#!/bin/sh\n{body}\n"));
+        self.run(0, &format!("install script.txt {name}"));
+    }
+
+    /// Copies a file or a folder of the repository into the sandbox.
+    pub fn fetch(&self, path: &str) {
+        self.run(0, &format!("cp -r '{}' .", mirdiff_test_support::in_repository(path).display()));
     }
 
     pub fn read(&self, name: &str) -> String {

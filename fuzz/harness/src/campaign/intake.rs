@@ -170,9 +170,6 @@ impl<'a> Intake<'a> {
     /// Adds a finding to the summary. Returns whether it is news.
     fn announce(&mut self, lane: &Lane, filed: Filed, seen_after: Duration) -> bool {
         let Filed { finding, path, is_known, stopped_by } = filed;
-        if let Some(dump) = std::env::var_os("DUMP") {
-            let _ = crate::Corpus::new(dump).add("", &finding.signature, "mir", &finding.to_text());
-        }
         let mut summary = self.shared.summary();
         summary.fail(stopped_by);
         let saved = match path {

@@ -16,7 +16,7 @@ pub(super) fn operations(function: &Function) -> Phrases {
 /// The ways in which a machine function departs from one defined result for each instruction. A pass
 /// that moves values cares for these, and hardly for what an instruction computes.
 pub(super) fn irregularities(function: &Function) -> Phrases {
-    let (mut phrases, mut scenery) = (Phrases::new(), Phrases::new());
+    let (mut phrases, mut has_partial_def) = (Phrases::new(), false);
     for inst in function.all_insts() {
         let opcode = function.opcode(inst);
         // A return has its operands whether a bug needs them or not.
@@ -34,15 +34,14 @@ pub(super) fn irregularities(function: &Function) -> Phrases {
         if opcode.is(Traits::DEBUG) {
             phrases.insert("debug value".into());
         }
-        if function.reg_operands(inst).any(|(_, reg)| reg.is_def() && reg.sub.is_some()) {
-            scenery.insert("partial def".into());
-        }
-        if opcode.is_inline_asm() {
-            scenery.insert("inline asm".into());
-        }
+        has_partial_def |=
+            function.reg_operands(inst).any(|(_, reg)| reg.is_def() && reg.sub.is_some());
     }
-    // These often stay only to make pressure or interference, as something else could.
-    if phrases.is_empty() { scenery } else { phrases }
+    // Beside any of those, a partial def mostly stays to make interference, as something else could.
+    if phrases.is_empty() && has_partial_def {
+        phrases.insert("partial def".into());
+    }
+    phrases
 }
 
 fn is_identity_copy(function: &Function, inst: Inst) -> bool {

@@ -41,12 +41,12 @@ impl Family {
         command.env(&self.mark, "1").process_group(self.leader.id() as i32).spawn()
     }
 
-    /// The marked processes that are still alive.
-    fn strays(&self) -> Vec<Pid> {
+    /// The members that are alive, in the group or not. Only Linux says.
+    pub fn members(&self) -> Vec<Pid> {
         let first = self.leader.id() as i32;
         let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
         let latest = load.split_whitespace().last().and_then(|pid| pid.parse().ok()).unwrap_or(0);
-        let mut strays = Vec::new();
+        let mut members = Vec::new();
         for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
             let Ok(pid) = entry.file_name().to_string_lossy().parse::<i32>() else { continue };
             // Numbers are given out in order, and wrap round.
@@ -61,10 +61,10 @@ impl Family {
             let environment = fs::read(entry.path().join("environ")).unwrap_or_default();
             let mut variables = environment.split(|&byte| byte == 0);
             if variables.any(|variable| variable.starts_with(self.mark.as_bytes())) {
-                strays.extend(Pid::from_raw(pid));
+                members.extend(Pid::from_raw(pid));
             }
         }
-        strays
+        members
     }
 }
 
@@ -78,7 +78,7 @@ impl Drop for Family {
         let _ = self.leader.wait();
         // A stray may start another before it dies.
         for _ in 0..MOST_ROUNDS {
-            let strays = self.strays();
+            let strays = self.members();
             if strays.is_empty() {
                 break;
             }

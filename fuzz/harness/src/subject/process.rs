@@ -83,7 +83,7 @@ pub(super) fn run(
         deadline: Instant::now() + Duration::from_secs(5 * seconds),
         sooner,
     };
-    let ending = watch.until_the_end(&mut child, &mut pipes);
+    let ending = watch.until_the_end(&family, &mut child, &mut pipes);
     drop(family);
     let _ = child.kill();
     let _ = child.wait();
@@ -118,9 +118,14 @@ struct Watch {
 }
 
 impl Watch {
-    fn until_the_end(mut self, child: &mut Child, pipes: &mut Pipes<'_>) -> Result<Ending> {
+    fn until_the_end(
+        mut self,
+        family: &Family,
+        child: &mut Child,
+        pipes: &mut Pipes<'_>,
+    ) -> Result<Ending> {
         const POLL: Duration = Duration::from_millis(25);
-        let pid = Pid::from_child(child);
+        let start = Instant::now();
         // The pipes close a moment before the status is there.
         let mut moment = Duration::from_micros(20);
         loop {
@@ -141,13 +146,19 @@ impl Watch {
                 return Ok(Ending::TimedOut);
             }
             if let Some(limit) = self.sooner
-                && let Some(used) = processor_time(pid)
-                && used > limit
+                && start.elapsed() > limit
             {
-                // The same signal as the system's, on which LLVM says where it was. Up to 19 it then
-                // carries on, so the signal comes again.
-                let _ = kill_process(pid, Signal::XCPU);
-                self.sooner = Some(used + POLL);
+                // The program may be a script around the one that does the work.
+                let members = family.members();
+                let used: Duration = members.iter().filter_map(|&pid| processor_time(pid)).sum();
+                if used > limit {
+                    // The same signal as the system's, on which LLVM says where it was. Up to 19 it
+                    // then carries on, so the signal comes again.
+                    for pid in members {
+                        let _ = kill_process(pid, Signal::XCPU);
+                    }
+                    self.sooner = Some(used + POLL);
+                }
             }
         }
     }

@@ -10,6 +10,7 @@ mod setup;
 use std::sync::Arc;
 
 use mirdiff_generator::{Case, Dialect};
+use mirdiff_mir::text::Unsupported;
 use mirdiff_mir::{Function, Properties, Target, text, verify};
 use mirdiff_passes::Pass;
 
@@ -146,6 +147,12 @@ impl Llc {
     }
 }
 
+fn is_selected(function: &Function) -> bool {
+    function
+        .vregs()
+        .all(|reg| function.vreg(reg).class.is_some() || function.defs(reg).next().is_none())
+}
+
 fn legal_case(case: &Case, output: Output) -> Option<Case> {
     let Output::Function(mut function) = output else { return None };
     let frame_info =
@@ -245,6 +252,14 @@ impl Subject for Llc {
     }
 
     fn transform(&self, cases: &[&Case], mode: Mode<'_>, _: &mut [u64]) -> Result<Vec<Output>> {
+        // `llc` does not check this, and would crash for no fault of its own.
+        let is_fit = |case: &&&Case| self.pass == Pass::Combiner || is_selected(&case.function);
+        let fit = cases.iter().take_while(is_fit).count();
+        if fit == 0 {
+            let cause = format!("the {} takes no generic code", self.pass);
+            return Ok(vec![Output::Unsupported(Unsupported::new(&cases[0].function.name, cause))]);
+        }
+        let cases = &cases[..fit];
         let mut outputs = batch::transform(&Invocation { llc: self, mode }, cases)?;
         let asks_again = verify_option(&self.passes).is_none()
             && !matches!(mode.wanted, Some(Kind::Crash | Kind::Hang));
