@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::text::Syntax;
-use crate::{Opcode, Target, target::wasm};
+use crate::{Opcode, Target, targets::wasm};
 
 /// A global variable, a function or an external symbol.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -11,7 +11,8 @@ mod memory;
 mod named;
 mod opcode;
 mod operand;
-pub mod target;
+mod stage;
+pub mod targets;
 pub mod text;
 mod ty;
 mod verify;
@@ -29,6 +30,7 @@ pub use opcode::{Desc, InstFlags, Opcode, OperandKind, Shape, Traits};
 pub use operand::{
     FloatPredicate, Int, IntPredicate, Mask, Operand, Reg, RegFlags, RegOperand, SymbolOperand,
 };
-pub use target::{LaneMask, PhysReg, RegClass, RegMask, RegisterFile, SubReg, Target};
+pub use stage::Stage;
+pub use targets::{LaneMask, PhysReg, RegClass, RegMask, RegisterFile, SubReg, Target};
 pub use ty::{ScalarKind, Ty};
 pub use verify::{VerifyError, has_known_operands, verify};

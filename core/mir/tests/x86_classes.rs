@@ -1,7 +1,7 @@
 //! The class algebra of x86-64, against answers that `llc` prints.
 
 use mirdiff_mir::Target;
-use mirdiff_mir::target::x86::{self, SUB_8BIT, SUB_8BIT_HI, SUB_16BIT, SUB_32BIT, class};
+use mirdiff_mir::targets::x86::{self, SUB_8BIT, SUB_8BIT_HI, SUB_16BIT, SUB_32BIT, class};
 
 #[test]
 fn common_subclasses() {

@@ -1,15 +1,13 @@
 //! Choices, drawn from the fuzzer's bytes.
 
-use arbitrary::Unstructured;
-
 /// Never fails: once the bytes run out, every choice is the first or the simplest.
-pub(crate) struct Source<'a> {
+pub struct Source<'a> {
     bytes: &'a [u8],
 }
 
 impl<'a> Source<'a> {
-    pub fn new(bytes: Unstructured<'a>) -> Self {
-        Self { bytes: bytes.take_rest() }
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -38,7 +36,7 @@ impl Choose for rand::rngs::Xoshiro256PlusPlus {
 }
 
 /// The ways to choose, given a supply of bytes.
-pub(crate) trait Choose {
+pub trait Choose {
     fn byte(&mut self) -> u8;
 
     /// A number of `count` random bits.

@@ -1,31 +1,31 @@
 //! Whatever the bytes, a generated function verifies, survives printing, and can be run.
 
-use arbitrary::Unstructured;
-use mirdiff_generator::{Case, Dialect, InputChooser, Profile};
+use mirdiff_generator::{Dialect, Emphasis, InputChooser, Recipe, Source, seeded_bytes};
 use mirdiff_interp::{Input, Machine, Program};
-use mirdiff_mir::{text, verify};
-use mirdiff_passes::Pass;
+use mirdiff_mir::{Function, Stage, Target, text, verify};
 
-/// Each pass on each of its targets, for the last release that is tested and for a later one.
-fn profiles() -> impl Iterator<Item = Profile> {
-    let mut profiles = Vec::new();
-    for &pass in Pass::ALL {
-        for &target in pass.targets() {
-            profiles.extend([22, 23].map(|release| Profile {
-                pass,
-                target,
-                dialect: Dialect::of(release),
-            }));
-        }
-    }
-    profiles.into_iter()
+/// Each kind of code, for the last release that is tested and for a later one.
+fn recipes() -> impl Iterator<Item = Recipe> {
+    let mut kinds: Vec<_> =
+        Target::ALL.iter().map(|&target| (Stage::Generic, Emphasis::Copies, target)).collect();
+    kinds.extend([
+        (Stage::NonSsa, Emphasis::Copies, Target::X86_64),
+        (Stage::NonSsa, Emphasis::Pressure, Target::X86_64),
+        (Stage::NonSsa, Emphasis::Copies, Target::Wasm32),
+        (Stage::NonSsa, Emphasis::Order, Target::Wasm32),
+    ]);
+    kinds.into_iter().flat_map(|(stage, emphasis, target)| {
+        [22, 23].map(|release| Recipe { stage, emphasis, target, dialect: Dialect::of(release) })
+    })
 }
 
-fn cases(count: u64) -> impl Iterator<Item = Case> {
-    profiles().flat_map(move |profile| (0..count).map(move |index| profile.case(1, index)))
+fn cases(count: u64) -> impl Iterator<Item = Function> {
+    recipes().flat_map(move |recipe| {
+        (0..count).map(move |index| recipe.generate(Source::new(&seeded_bytes(1, index))))
+    })
 }
 
-fn assert_verifies(Case { function, .. }: &Case) {
+fn assert_verifies(function: &Function) {
     if let Err(error) = verify(function) {
         panic!("{error}\n{function}");
     }
@@ -38,18 +38,18 @@ fn random_bytes_give_valid_functions() {
 
 #[test]
 fn short_and_uniform_bytes_give_valid_functions() {
-    for profile in profiles() {
+    for recipe in recipes() {
         for (byte, length) in
             (0..=255).flat_map(|byte| [0, 7, 60, 4000].map(|length| (byte, length)))
         {
-            assert_verifies(&profile.generate(Unstructured::new(&vec![byte; length])));
+            assert_verifies(&recipe.generate(Source::new(&vec![byte; length])));
         }
     }
 }
 
 #[test]
 fn printing_and_parsing_change_nothing() {
-    for Case { function, .. } in cases(1000) {
+    for function in cases(1000) {
         let printed = text::print([&function.compacted()]);
         let module =
             text::parse(&printed, None).unwrap_or_else(|error| panic!("{error}\n{printed}"));
@@ -63,7 +63,7 @@ fn printing_and_parsing_change_nothing() {
 fn every_function_refines_itself() {
     let (mut old, mut new, mut input) = (Machine::default(), Machine::default(), Input::default());
     let (mut runs, mut conclusive) = (0, 0);
-    for Case { function, input_seed, .. } in cases(5000) {
+    for (input_seed, function) in (0..).zip(cases(5000)) {
         let original = Program::original(&function).unwrap_or_else(|error| panic!("{error}"));
         let same = Program::transformed(&function, &original).unwrap();
         let mut chooser = InputChooser::new(input_seed, &[&function]);

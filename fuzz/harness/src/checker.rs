@@ -1,13 +1,12 @@
 //! Puts cases through a subject and the oracle, and counts what happens.
 
-use mirdiff_generator::Case;
 use mirdiff_mir::{Opcode, verify};
 use rustc_hash::FxHashMap;
 
 use crate::changed::is_changed;
 use crate::stride::Stride;
 use crate::subject::{Mode, Output, Subject};
-use crate::{Effort, Kind, Mismatch, Oracle, Result, Tally, Verdict, interrupt};
+use crate::{Case, Effort, Kind, Mismatch, Oracle, Result, Tally, Verdict, interrupt};
 
 pub struct Checker<'a> {
     pub subject: &'a dyn Subject,

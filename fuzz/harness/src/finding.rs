@@ -2,13 +2,13 @@
 
 use std::fmt::{self, Write};
 
-use mirdiff_generator::{Case, NamedInput};
+use mirdiff_generator::NamedInput;
 use mirdiff_mir::{Target, text};
 use mirdiff_passes::Pass;
 
 use crate::source_file::key_and_value;
 use crate::subject::Origin;
-use crate::{Kind, Mismatch, Result, SourceFile, Suspect, Witness};
+use crate::{Case, Kind, Mismatch, Result, SourceFile, Suspect, Witness};
 
 const FORMAT: u32 = 1;
 /// Opens the comments after the function, which show what the subject made of it.

@@ -1,6 +1,7 @@
 //! Tests a [`Subject`]: generate, verify, run, transform, verify, run, compare, reduce, save.
 
 pub mod campaign;
+mod case;
 mod changed;
 mod checker;
 mod collection;
@@ -26,13 +27,13 @@ pub mod subject;
 mod tally;
 mod triage;
 
+pub use case::{Case, Profile};
 pub use checker::Checker;
 pub use collection::{Collection, Saved};
 pub use corpus::{Corpus, finding_files};
 pub use error::{Error, Result};
 pub use finding::Finding;
 pub use known::Known;
-pub use mirdiff_generator::{Case, Profile};
 pub use mirdiff_mir::{Function, Target};
 pub use mirdiff_passes::Pass;
 pub use mismatch::{Kind, Mismatch, Witness, describe_event, describe_halt};

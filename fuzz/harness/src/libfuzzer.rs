@@ -4,7 +4,6 @@ use std::fmt;
 use std::path::PathBuf;
 
 use arbitrary::{Arbitrary, Unstructured};
-use mirdiff_generator::{Case, Profile};
 use mirdiff_mir::text;
 use mirdiff_passes::Pass;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -12,15 +11,15 @@ use rand::{Rng, SeedableRng};
 
 use crate::subject::BuiltIn;
 use crate::{
-    Checker, Corpus, Effort, Filed, Finding, Known, Oracle, Result, SourceFile, Subject, Suspect,
-    Triage,
+    Case, Checker, Corpus, Effort, Filed, Finding, Known, Oracle, Profile, Result, SourceFile,
+    Subject, Suspect, Triage,
 };
 
 /// The case that libFuzzer's bytes stand for. The first byte chooses the target.
 pub fn case_from_bytes(pass: Pass, bytes: &[u8]) -> Case {
     let mut bytes = Unstructured::new(bytes);
     let target = *bytes.choose(pass.targets()).expect("every pass has a target");
-    Profile::new(pass, target).generate(bytes)
+    Profile::new(pass, target).generate(bytes.take_rest())
 }
 
 /// Now and then, replaces the end of libFuzzer's input with random bytes, and returns its new size.

@@ -1,12 +1,12 @@
 //! Decides whether one function refines another, by running both on chosen inputs.
 
-use mirdiff_generator::{Case, InputChooser, NamedInput};
+use mirdiff_generator::{InputChooser, NamedInput};
 use mirdiff_interp::{Halt, Input, Machine, Program};
 use mirdiff_mir::text::Unsupported;
 use mirdiff_mir::{Function, verify};
 
 use crate::mismatch::{Side, describe};
-use crate::{Kind, Mismatch, Witness};
+use crate::{Case, Kind, Mismatch, Witness};
 
 /// How hard to look at one function.
 #[derive(Clone, Copy, Debug)]

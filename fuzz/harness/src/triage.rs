@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use mirdiff_generator::Case;
-
 use crate::files::write_atomically;
 use crate::reduce::{self, Goal};
 use crate::signature::signature;
 use crate::subject::Subject;
-use crate::{Checker, Corpus, Effort, Error, Finding, Kind, Known, Mismatch, Result};
+use crate::{Case, Checker, Corpus, Effort, Error, Finding, Kind, Known, Mismatch, Result};
 
 /// A case that a subject gets wrong.
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! The instructions of AArch64's own that LLVM puts into generic code, as generic operations.
 
-use mirdiff_mir::target::aarch64;
+use mirdiff_mir::targets::aarch64;
 use mirdiff_mir::{Inst, InstFlags, Opcode, Ty};
 use smallvec::SmallVec;
 

@@ -1,8 +1,8 @@
 //! Wasm's arithmetic, as generic operations. Only the last of them writes the result, which may be
 //! where an input is.
 
-use mirdiff_mir::target::wasm::{self, Conversion, FloatBinary, FloatUnary, IntBinary, IntUnary};
-use mirdiff_mir::target::wasm::{Lanes, ValType, WideOp};
+use mirdiff_mir::targets::wasm::{self, Conversion, FloatBinary, FloatUnary, IntBinary, IntUnary};
+use mirdiff_mir::targets::wasm::{Lanes, ValType, WideOp};
 use mirdiff_mir::{IntPredicate, Opcode as G};
 
 use super::{Op, Step};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mirdiff_mir::target::wasm::{self, AsmEffects};
+use mirdiff_mir::targets::wasm::{self, AsmEffects};
 use mirdiff_mir::{Block, CalleeMemory, Inst, IntPredicate, Opcode, Operand};
 use smallvec::SmallVec;
 

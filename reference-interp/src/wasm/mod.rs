@@ -11,7 +11,7 @@ mod control;
 mod operands;
 mod state;
 
-use mirdiff_mir::target::wasm::{self, ValType};
+use mirdiff_mir::targets::wasm::{self, ValType};
 use mirdiff_mir::{Inst, Int, Opcode, Operand};
 pub(crate) use operands::Frame;
 use smallvec::SmallVec;

@@ -5,7 +5,7 @@
 //! stackified is a local, copied to the stack at the point where LLVM would put its `local.get`.
 
 use cranelift_entity::EntityRef;
-use mirdiff_mir::target::wasm::{self, Fetch, ValType};
+use mirdiff_mir::targets::wasm::{self, Fetch, ValType};
 use mirdiff_mir::{Function, Inst, Operand, Reg, RegOperand};
 use smallvec::SmallVec;
 

@@ -3,7 +3,7 @@
 //! A global is an object of its own, which callees can read and write like any variable. The stack
 //! pointer is the exception: every callee sees it, and every callee restores it.
 
-use mirdiff_mir::target::wasm::{self, ValType};
+use mirdiff_mir::targets::wasm::{self, ValType};
 use mirdiff_mir::{Opcode, Operand, SymbolKind};
 
 use super::Step;

@@ -1,6 +1,6 @@
 //! Turns an x86-64 instruction into operations, by the places that its opcode's `Info` lists.
 
-use mirdiff_mir::target::x86::{self, EFLAGS, Info, Place as Where, RAX, RDX};
+use mirdiff_mir::targets::x86::{self, EFLAGS, Info, Place as Where, RAX, RDX};
 use mirdiff_mir::{AccessFlags, Inst, Opcode, Operand, RegOperand};
 
 use super::operands::FIRST_LABEL;

@@ -17,7 +17,7 @@ mod sse;
 
 pub(crate) use decode::decode;
 use mirdiff_mir::RegMask;
-use mirdiff_mir::target::x86::Op as Operation;
+use mirdiff_mir::targets::x86::Op as Operation;
 
 use crate::memory::Access;
 use crate::program::{self, Place, Slot};

@@ -1,7 +1,7 @@
 //! Where an instruction's operands are: registers, addresses, and the constants behind them.
 
 use cranelift_entity::EntityRef;
-use mirdiff_mir::target::x86::{self, RIP};
+use mirdiff_mir::targets::x86::{self, RIP};
 use mirdiff_mir::{AccessFlags, Block, Inst, Opcode, Operand, Reg, RegOperand};
 
 use super::{Dest, Op, Sum, Unsettled};

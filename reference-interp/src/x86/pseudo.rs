@@ -1,7 +1,7 @@
 //! The pseudo-instructions that move values between registers, and the implicit defs and call masks
 //! that any instruction may carry beyond those of its opcode.
 
-use mirdiff_mir::target::x86::EFLAGS;
+use mirdiff_mir::targets::x86::EFLAGS;
 use mirdiff_mir::{Inst, Opcode, Operand, RegOperand};
 
 use super::Op;

@@ -24,7 +24,7 @@ impl Function {
     /// A copy in which everything is numbered in order of appearance, and nothing unused remains.
     pub fn compacted(&self) -> Self {
         let mut new = Self::new(self.name.clone(), self.context.clone());
-        new.properties = self.properties;
+        (new.stage, new.properties) = (self.stage, self.properties);
         new.signature.clone_from(&self.signature);
         new.other_entries.clone_from(&self.other_entries);
         new.frame.jump_table_kind.clone_from(&self.frame.jump_table_kind);

@@ -25,9 +25,9 @@ pub use inline_asm::{AsmGroup, AsmKind};
 pub use insts::{Inst, Position};
 pub use vregs::{Assignment, OperandRef, VReg, VRegData};
 
-use crate::target::wasm::Signature;
+use crate::targets::wasm::Signature;
 use crate::text::Syntax;
-use crate::{Context, Mask, MemOperand, Operand, PhysReg, RegisterFile, Target};
+use crate::{Context, Mask, MemOperand, Operand, PhysReg, RegisterFile, Stage, Target};
 
 bitflags::bitflags! {
     /// How far through the back end a function has come.
@@ -53,6 +53,7 @@ impl Properties {
 pub struct Function {
     pub name: String,
     pub context: Arc<Context>,
+    pub stage: Stage,
     pub properties: Properties,
     /// The function's own `liveins` list. The entry block has another.
     pub live_ins: Vec<(PhysReg, Option<VReg>)>,
@@ -84,6 +85,7 @@ impl Function {
         Self {
             name: name.into(),
             context,
+            stage: Stage::Generic,
             properties: Properties::TRACKS_LIVENESS,
             live_ins: Vec::new(),
             assignments: Vec::new(),

@@ -1,7 +1,7 @@
 //! The opcodes that all targets share: LLVM's pseudo-instructions and its generic instructions.
 
 use super::{Desc, InstFlags, OperandKind, OperandKind::*, Shape, Traits};
-use crate::target::{aarch64, wasm, x86};
+use crate::targets::{aarch64, wasm, x86};
 
 /// A generic row reads `Variant = "NAME": Shape [FLAGS] commutes traps`; the last three parts are
 /// optional.

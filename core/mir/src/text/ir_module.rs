@@ -6,7 +6,7 @@ use std::fmt::Write;
 use rustc_hash::FxHashMap;
 
 use super::{cursor::name_length, documents::Lines, names::canonical, wasm};
-use crate::target::wasm::Signature;
+use crate::targets::wasm::Signature;
 use crate::{Callee, CalleeMemory, Context, Function, Inst, SymbolData, SymbolKind};
 
 #[derive(Default)]

@@ -25,7 +25,7 @@ pub use print_inst::print_inst;
 pub use syntax::Syntax;
 pub use wasm::{DEBUG_LOCATION, DEBUG_VARIABLES};
 
-use crate::{Context, Function, Target};
+use crate::{Context, Function, Stage, Target};
 
 /// The largest file that [`parse`] reads.
 pub const MAX_FILE_BYTES: usize = 256 << 20;
@@ -140,6 +140,7 @@ pub fn parse(text: &str, target: Option<Target>) -> Result<Module, ParseError> {
         let mut function = Function::new(name, placeholder.clone());
         let (obstacle, error) = match body::read(document, &ir, &mut context, &mut function) {
             Ok(()) => {
+                function.stage = Stage::of(&function);
                 functions.push(Ok(function));
                 continue;
             }

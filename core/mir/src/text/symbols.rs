@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::ir_module::{print_attributes, print_declaration};
 use super::{names, wasm};
-use crate::target::wasm::Signature;
+use crate::targets::wasm::Signature;
 use crate::{Function, Opcode, Operand, SymbolKind, Target, Traits};
 
 #[derive(Default)]

@@ -10,7 +10,7 @@ use super::cursor::Cursor;
 use super::documents::Entry;
 use super::yaml::Node;
 use super::{ParseError, Stop};
-use crate::target::wasm::{self, Op, Signature, ValType};
+use crate::targets::wasm::{self, Op, Signature, ValType};
 use crate::{Function, Inst, Opcode, Operand};
 
 const STACKIFIED: &str = "; stackified";

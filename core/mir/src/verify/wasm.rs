@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Check, VerifyError, require};
-use crate::target::wasm::{self, Op, Signature, ValType};
+use crate::targets::wasm::{self, Op, Signature, ValType};
 use crate::{Cfg, Function, Inst, Opcode, Operand, Reg, VReg};
 
 pub(super) fn check(function: &Function, cfg: &Cfg) -> Result<(), VerifyError> {

@@ -1,7 +1,7 @@
 //! The rules of x86-64 that no operand kind can say.
 
 use super::{Check, require};
-use crate::target::x86::{self, ImmKind, Place};
+use crate::targets::x86::{self, ImmKind, Place};
 use crate::{Function, Inst, Opcode, RegOperand};
 
 pub(super) fn check(function: &Function, inst: Inst) -> Check {

@@ -1,6 +1,6 @@
 //! Physical registers, whose liveness is found by looking ahead in the block.
 
-use mirdiff_mir::target::{wasm, x86};
+use mirdiff_mir::targets::{wasm, x86};
 use mirdiff_mir::{
     Function, Inst, LaneMask, Opcode, Operand, PhysReg, Properties, RegOperand, Target, Traits,
 };

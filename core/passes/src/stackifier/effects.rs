@@ -1,6 +1,6 @@
 //! What an instruction does besides compute its results. There is no alias analysis.
 
-use mirdiff_mir::target::wasm::{self, AsmEffects, Op};
+use mirdiff_mir::targets::wasm::{self, AsmEffects, Op};
 use mirdiff_mir::{Callee, CalleeMemory, Function, Inst, MemOperand, Opcode, Operand, Traits};
 
 use super::{Fault, Rule};

@@ -1,6 +1,6 @@
 //! Chooses how an input gets onto the stack, if it safely can.
 
-use mirdiff_mir::target::wasm::{self, Op};
+use mirdiff_mir::targets::wasm::{self, Op};
 use mirdiff_mir::{Inst, Opcode, OperandRef, PhysReg, Reg, RegFlags, Traits, VReg};
 
 use super::above::Property::{self, Defines, Has, Reads};

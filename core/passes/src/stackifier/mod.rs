@@ -20,7 +20,7 @@ mod rewrite;
 mod values;
 mod walk;
 
-use mirdiff_mir::target::wasm::{self, Op};
+use mirdiff_mir::targets::wasm::{self, Op};
 use mirdiff_mir::{Function, RegFlags, Target, Traits};
 
 use debug::DebugValues;

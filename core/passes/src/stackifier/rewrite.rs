@@ -1,6 +1,6 @@
 //! Carries out a strategy.
 
-use mirdiff_mir::target::wasm::{self, Op, ValType};
+use mirdiff_mir::targets::wasm::{self, Op, ValType};
 use mirdiff_mir::{
     Inst, Opcode, Operand, OperandRef, Position, Reg, RegFlags, Traits, VReg, VRegData,
 };

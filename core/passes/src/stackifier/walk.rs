@@ -1,7 +1,7 @@
 //! Builds the trees.
 
 use cranelift_entity::SecondaryMap;
-use mirdiff_mir::target::wasm;
+use mirdiff_mir::targets::wasm;
 use mirdiff_mir::{Function, Inst, Opcode, OperandRef, PhysReg, Traits, VReg};
 use smallvec::SmallVec;
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use libtest_mimic::Trial;
-use mirdiff_generator::Profile;
 use mirdiff_mir::{Function, Properties, Target};
 use mirdiff_passes::{Pass, Settings};
 
 use crate::check::{analyses_hold, combine, few_inputs, refines};
 use crate::trial;
+use mirdiff_harness::Profile;
 
 const CASES: u64 = 6000;
 

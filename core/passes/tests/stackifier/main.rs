@@ -9,7 +9,8 @@
 use std::fmt::Write;
 
 use libtest_mimic::{Arguments, Trial};
-use mirdiff_generator::{InputChooser, Profile};
+use mirdiff_generator::InputChooser;
+use mirdiff_harness::Profile;
 use mirdiff_interp::{Input, Machine, Program};
 use mirdiff_mir::{Function, Target, text, verify};
 use mirdiff_passes::{Options, Pass, Run, Settings};

@@ -33,7 +33,7 @@ impl Arguments {
 impl Builder<'_> {
     /// A value that the inputs decide: a new argument if there is room, else something made of one.
     pub fn argument(&mut self, ty: Ty) -> VReg {
-        let target = self.profile.target;
+        let target = self.recipe.target;
         let convention = Convention::of(target);
         if let Some(passing) =
             convention.passing(ty).filter(|_| self.arguments.has_room(target, ty))
@@ -91,7 +91,7 @@ impl Builder<'_> {
         }
         let (callee, ty) =
             (self.source.pick(&self.world.callees), self.source.pick(&[Ty::S32, Ty::S64]));
-        let result = Convention::of(self.profile.target).call(
+        let result = Convention::of(self.recipe.target).call(
             &mut self.function,
             self.block,
             callee,
@@ -120,7 +120,7 @@ impl Builder<'_> {
 
     /// Returns, showing the values that nothing reads.
     pub fn leave(&mut self) {
-        let convention = Convention::of(self.profile.target);
+        let convention = Convention::of(self.recipe.target);
         let mut values = self.unseen_values(0);
         let stored = if convention.has_signatures() && self.returns_early {
             std::mem::take(&mut values)

@@ -8,13 +8,13 @@ use smallvec::SmallVec;
 use super::Swarm;
 use super::boundary::Arguments;
 use super::memory::Address;
-use crate::Profile;
+use crate::Recipe;
 use crate::source::{Choose, Source};
 use crate::world::World;
 
 pub(super) struct Builder<'a> {
     pub source: Source<'a>,
-    pub profile: Profile,
+    pub recipe: Recipe,
     pub swarm: Swarm,
     pub world: World,
     pub function: Function,
@@ -36,13 +36,13 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(profile: Profile, source: Source<'a>, swarm: Swarm) -> Self {
-        let world = World::of(profile.target);
+    pub fn new(recipe: Recipe, source: Source<'a>, swarm: Swarm) -> Self {
+        let world = World::of(recipe.target);
         let mut function = Function::new("f", world.context.clone());
         let block = function.add_block();
         Self {
             source,
-            profile,
+            recipe,
             swarm,
             world,
             function,
@@ -113,7 +113,7 @@ impl<'a> Builder<'a> {
 
     /// Each flag that `opcode` can have, independently, at the swarm's odds.
     pub fn flags(&mut self, opcode: Opcode) -> InstFlags {
-        let (odds, possible) = (self.swarm.flag_odds, self.profile.dialect.flags(opcode));
+        let (odds, possible) = (self.swarm.flag_odds, self.recipe.dialect.flags(opcode));
         if odds == 0 || possible.is_empty() {
             return InstFlags::empty();
         }

@@ -131,7 +131,7 @@ impl Builder<'_> {
     }
 
     fn switch(&mut self) {
-        let (types, target) = (self.joined_types(), self.profile.target);
+        let (types, target) = (self.joined_types(), self.recipe.target);
         let (index, head) = (self.below_power_of_two(target.index_ty(), 4), self.block);
         let (firsts, arms): (SmallVec<[_; 3]>, SmallVec<[_; 3]>) =
             (0..self.source.range(2, 3)).map(|_| self.arm(&types)).unzip();

@@ -226,7 +226,7 @@ impl Builder<'_> {
     }
 
     fn build_pointer(&mut self, opcode: Opcode) -> VReg {
-        let (pointer, index) = (self.profile.target.pointer_ty(), self.profile.target.index_ty());
+        let (pointer, index) = (self.recipe.target.pointer_ty(), self.recipe.target.index_ty());
         let number = if self.source.one_in(2) { self.scalar_ty() } else { index };
         match opcode {
             Opcode::PtrToInt => {
@@ -360,7 +360,7 @@ impl Builder<'_> {
 
     /// An index into `lanes`: mostly a constant in range.
     pub fn lane_index(&mut self, lanes: u32) -> VReg {
-        let ty = self.profile.target.index_ty();
+        let ty = self.recipe.target.index_ty();
         let index = match self.source.below(16) {
             0..=11 => self.source.range(0, lanes - 1).into(),
             12 | 13 => return self.below_power_of_two(ty, lanes),

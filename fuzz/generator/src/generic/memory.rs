@@ -34,7 +34,7 @@ static ATOMICS: LazyLock<Vec<Opcode>> = LazyLock::new(|| {
 
 impl Builder<'_> {
     pub fn access(&mut self) {
-        if self.profile.dialect.has(Opcode::FpExtLoad) && self.source.one_in(24) {
+        if self.recipe.dialect.has(Opcode::FpExtLoad) && self.source.one_in(24) {
             return self.resizing_float_access();
         }
         match self.source.below(16) {
@@ -73,7 +73,7 @@ impl Builder<'_> {
         let ty = self.int_ty();
         let ty = ty.with_lane_bits(ty.lane_bits().next_multiple_of(8));
         match ty.bytes() {
-            _ if self.source.one_in(16) => self.profile.target.pointer_ty(),
+            _ if self.source.one_in(16) => self.recipe.target.pointer_ty(),
             ..=World::BUFFER_BYTES => ty,
             _ => ty.lane(),
         }
@@ -85,10 +85,10 @@ impl Builder<'_> {
             return base;
         }
         let (ty, kind) =
-            (self.profile.target.pointer_ty(), self.source.below(if writable { 7 } else { 8 }));
+            (self.recipe.target.pointer_ty(), self.source.below(if writable { 7 } else { 8 }));
         let mut base = Address { pointer: VReg::from_u32(0), align: 16, is_constant: kind == 7 };
         let (opcode, object) = match kind {
-            0..=2 if self.arguments.has_room(self.profile.target, ty) => {
+            0..=2 if self.arguments.has_room(self.recipe.target, ty) => {
                 // Most pointer arguments are well aligned, so a claim is usually true.
                 base = Address {
                     pointer: self.argument(ty),
@@ -122,7 +122,7 @@ impl Builder<'_> {
         let align = 1 << (base.align | offset).trailing_zeros();
         let mut pointer = base.pointer;
         if offset != 0 {
-            let offset = self.constant(self.profile.target.index_ty(), offset.into());
+            let offset = self.constant(self.recipe.target.index_ty(), offset.into());
             pointer = self.ptr_add(pointer, offset);
         }
         Address { pointer, align, is_constant: base.is_constant }
@@ -141,7 +141,7 @@ impl Builder<'_> {
             0 | 1 => 0,
             2 => room,
             3 if room > 0 => {
-                let index = self.below_power_of_two(self.profile.target.index_ty(), room + 1);
+                let index = self.below_power_of_two(self.recipe.target.index_ty(), room + 1);
                 return Address {
                     pointer: self.ptr_add(base.pointer, index),
                     align: 1,
@@ -219,7 +219,7 @@ impl Builder<'_> {
             target_flags: None,
         };
         self.out_bytes += ty.bytes();
-        let pointer = self.function.add_vreg(self.profile.target.pointer_ty());
+        let pointer = self.function.add_vreg(self.recipe.target.pointer_ty());
         self.function.insert(
             Position::End(self.block),
             Opcode::GlobalValue,
@@ -253,7 +253,7 @@ impl Builder<'_> {
             (self.base(is_store), self.source.range(0, World::BUFFER_BYTES - ty.bytes()));
         let address = Address { pointer: base.pointer, align: 1, is_constant: base.is_constant };
         let mut inputs =
-            reads(&[base.pointer, self.constant(self.profile.target.index_ty(), offset.into())]);
+            reads(&[base.pointer, self.constant(self.recipe.target.index_ty(), offset.into())]);
         inputs.push(Operand::Imm(is_pre.into()));
         let pointer = self.ty(base.pointer);
         if is_store {
@@ -280,7 +280,7 @@ impl Builder<'_> {
 
     fn atomic(&mut self) {
         let opcode = Some(self.source.pick(&ATOMICS))
-            .filter(|&opcode| self.profile.dialect.has(opcode))
+            .filter(|&opcode| self.recipe.dialect.has(opcode))
             .unwrap_or(Opcode::AtomicXchg);
         if opcode == Opcode::Fence {
             // Sequentially consistent, across the system.
@@ -312,7 +312,7 @@ impl Builder<'_> {
             (2, MemCpyInline),
             (1, BZero),
         ]);
-        if opcode == MemSet && self.profile.dialect.has(MemSetInline) && self.source.one_in(3) {
+        if opcode == MemSet && self.recipe.dialect.has(MemSetInline) && self.source.one_in(3) {
             opcode = MemSetInline;
         }
         let bytes = if self.source.one_in(2) {
@@ -320,7 +320,7 @@ impl Builder<'_> {
         } else {
             self.source.pick(&[0, 1, 2, 4, 8, 16, 3, 7])
         };
-        let index = self.profile.target.index_ty();
+        let index = self.recipe.target.index_ty();
         let is_variable =
             bytes > 0 && !matches!(opcode, MemCpyInline | MemSetInline) && self.source.one_in(8);
         let length = if is_variable {

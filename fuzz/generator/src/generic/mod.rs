@@ -19,7 +19,7 @@ use mirdiff_mir::text::Syntax;
 use mirdiff_mir::{Function, Target};
 use swarm::Swarm;
 
-use crate::Profile;
+use crate::Recipe;
 use crate::source::{Choose, Source};
 
 #[derive(Clone, Copy)]
@@ -32,14 +32,14 @@ enum Statement {
     Control,
 }
 
-pub(crate) fn generate(profile: Profile, mut source: Source<'_>) -> Function {
-    let swarm = Swarm::draw(profile, &mut source);
+pub(crate) fn generate(recipe: Recipe, mut source: Source<'_>) -> Function {
+    let swarm = Swarm::draw(recipe, &mut source);
     let statements = source.range(3, 12);
-    let mut builder = Builder::new(profile, source, swarm);
+    let mut builder = Builder::new(recipe, source, swarm);
     builder.statements(statements);
     builder.leave();
     // x86-64 keeps to `s32`.
-    if profile.dialect.syntax.contains(Syntax::TYPED_SCALARS) && profile.target != Target::X86_64 {
+    if recipe.dialect.syntax.contains(Syntax::TYPED_SCALARS) && recipe.target != Target::X86_64 {
         kinds::assign(&mut builder.function);
     }
     builder.function

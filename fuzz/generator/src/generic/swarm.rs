@@ -7,7 +7,7 @@ use mirdiff_mir::{Opcode, Shape, Ty};
 use smallvec::SmallVec;
 
 use crate::source::{Choose, Source};
-use crate::{Dialect, Profile};
+use crate::{Dialect, Recipe};
 
 pub(super) struct Swarm {
     pub opcodes: SmallVec<[Opcode; 12]>,
@@ -66,7 +66,7 @@ const CORE: [Opcode; 16] = {
 };
 
 impl Swarm {
-    pub fn draw(profile: Profile, source: &mut Source<'_>) -> Self {
+    pub fn draw(recipe: Recipe, source: &mut Source<'_>) -> Self {
         let has_floats = source.one_in(4);
         let vector_share = source.weighted(&[(11, 0), (2, 2), (3, 7)]);
         let topics = [(5, 0), (4, 1), (if has_floats { 8 } else { 0 }, 2), (vector_share, 3)];
@@ -74,9 +74,9 @@ impl Swarm {
         for _ in 0..source.range(2, 10) {
             let topic = &TOPICS[source.weighted(&topics)];
             let opcode = source.pick(topic);
-            opcodes.push(if profile.dialect.has(opcode) { opcode } else { source.pick(&CORE) });
+            opcodes.push(if recipe.dialect.has(opcode) { opcode } else { source.pick(&CORE) });
         }
-        if profile.dialect.has(Opcode::Ctls) && source.one_in(12) {
+        if recipe.dialect.has(Opcode::Ctls) && source.one_in(12) {
             opcodes.push(source.pick(&[Opcode::Ctls, Opcode::ClMul]));
         }
         let scalars = (0..source.range(1, 3)).map(|_| {

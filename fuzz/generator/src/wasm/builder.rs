@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use mirdiff_mir::target::wasm::{self, IntBinary, Op, Opcode, ValType};
+use mirdiff_mir::targets::wasm::{self, IntBinary, Op, Opcode, ValType};
 use mirdiff_mir::{Block, Function, Inst, Operand, Position, RegFlags, RegOperand, VReg};
 use smallvec::SmallVec;
 

@@ -1,7 +1,7 @@
 //! Branches, loops and returns. The code is structured, so a variable in scope is defined on every
 //! path, and every loop counts. Values meet because arms and bodies overwrite outer variables.
 
-use mirdiff_mir::target::wasm::{IntBinary, Op, Opcode, ValType};
+use mirdiff_mir::targets::wasm::{IntBinary, Op, Opcode, ValType};
 use mirdiff_mir::{Block, Operand, VReg};
 use smallvec::SmallVec;
 

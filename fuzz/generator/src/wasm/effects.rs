@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use mirdiff_mir::target::wasm::{AsmEffects, Op, Opcode, ValType};
+use mirdiff_mir::targets::wasm::{AsmEffects, Op, Opcode, ValType};
 use mirdiff_mir::{
     AccessFlags, AsmKind, Inst, MemOperand, Operand, Symbol, SymbolOperand, Ty, VReg,
 };

@@ -1,6 +1,6 @@
 //! Statements that only compute: arithmetic, constants and copies.
 
-use mirdiff_mir::target::wasm::{self, Conversion, FloatBinary, IntBinary, Op, Opcode, ValType};
+use mirdiff_mir::targets::wasm::{self, Conversion, FloatBinary, IntBinary, Op, Opcode, ValType};
 use mirdiff_mir::{Operand, OperandKind, Reg, Traits, VReg};
 use smallvec::SmallVec;
 

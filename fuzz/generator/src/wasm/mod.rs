@@ -17,7 +17,7 @@ use builder::{Builder, Kind};
 use mirdiff_mir::Function;
 use swarm::Swarm;
 
-use crate::Profile;
+use crate::Recipe;
 use crate::source::{Choose, Source};
 
 #[derive(Clone, Copy)]
@@ -36,8 +36,8 @@ enum Statement {
     Control,
 }
 
-pub(crate) fn generate(profile: Profile, mut source: Source<'_>) -> Function {
-    let swarm = Swarm::draw(profile, &mut source);
+pub(crate) fn generate(recipe: Recipe, mut source: Source<'_>) -> Function {
+    let swarm = Swarm::draw(recipe, &mut source);
     let statements = source.range(3, 14);
     let mut builder = Builder::new(source, swarm);
     builder.statements(statements);

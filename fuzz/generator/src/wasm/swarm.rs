@@ -3,12 +3,11 @@
 use std::sync::LazyLock;
 
 use mirdiff_mir::OperandKind;
-use mirdiff_mir::target::wasm::{Op, Opcode, ValType};
-use mirdiff_passes::Pass;
+use mirdiff_mir::targets::wasm::{Op, Opcode, ValType};
 use smallvec::SmallVec;
 
-use crate::Profile;
 use crate::source::{Choose, Source};
+use crate::{Emphasis, Recipe};
 
 pub(super) struct Swarm {
     pub release: u32,
@@ -86,9 +85,9 @@ pub(super) fn result_type(opcode: Opcode) -> ValType {
 }
 
 impl Swarm {
-    pub fn draw(profile: Profile, source: &mut Source<'_>) -> Self {
+    pub fn draw(recipe: Recipe, source: &mut Source<'_>) -> Self {
         use ValType::*;
-        let (release, is_stackifier) = (profile.dialect.release, profile.pass == Pass::Stackifier);
+        let (release, is_stackifier) = (recipe.dialect.release, recipe.emphasis == Emphasis::Order);
         let types = (0..source.range(1, 2))
             .map(|_| source.weighted(&[(9, I32), (4, I64), (1, F32), (1, F64), (1, V128)]));
         let types: SmallVec<[_; 2]> = types.collect();

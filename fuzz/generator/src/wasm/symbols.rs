@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use mirdiff_mir::target::wasm::{self, Signature, ValType};
+use mirdiff_mir::targets::wasm::{self, Signature, ValType};
 use mirdiff_mir::{Context, Operand, Symbol, SymbolKind, Target, Text, text};
 
 use crate::world::World;

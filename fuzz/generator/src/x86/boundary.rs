@@ -1,6 +1,6 @@
 //! Arguments, calls and returns.
 
-use mirdiff_mir::target::x86::{CSR_64, Opcode, RAX, RDX, RSP, SSP, XMM0};
+use mirdiff_mir::targets::x86::{CSR_64, Opcode, RAX, RDX, RSP, SSP, XMM0};
 use mirdiff_mir::{Operand, OperandKind, PhysReg, Symbol};
 use smallvec::SmallVec;
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use mirdiff_mir::target::x86::{Op, Opcode, Place, class};
+use mirdiff_mir::targets::x86::{Op, Opcode, Place, class};
 use mirdiff_mir::{OperandKind, RegClass, Traits};
 
 /// One opcode for each of 8, 16, 32 and 64 bits.

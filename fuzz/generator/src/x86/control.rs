@@ -1,7 +1,7 @@
 //! Fills the blocks of a drawn graph, and carries the pool of variables along its edges.
 
 use cranelift_entity::SecondaryMap;
-use mirdiff_mir::target::x86::{EFLAGS, Opcode};
+use mirdiff_mir::targets::x86::{EFLAGS, Opcode};
 use mirdiff_mir::{Block, Operand, Reg, RegFlags, VReg};
 use smallvec::SmallVec;
 

@@ -1,6 +1,6 @@
 //! Copies, constants and undefined values: what the coalescer works on.
 
-use mirdiff_mir::target::x86::{Op, Opcode as X86Opcode, SUB_32BIT};
+use mirdiff_mir::targets::x86::{Op, Opcode as X86Opcode, SUB_32BIT};
 use mirdiff_mir::{
     LaneMask, Opcode, Operand, OperandKind, Reg, RegClass, RegFlags, RegOperand, Traits, VReg,
 };

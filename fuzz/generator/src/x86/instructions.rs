@@ -1,6 +1,6 @@
 //! Any computing instruction, built from the places that its opcode lists.
 
-use mirdiff_mir::target::x86::{ImmKind, Info, Op, Opcode, Place, RAX, RDX, Slot};
+use mirdiff_mir::targets::x86::{ImmKind, Info, Op, Opcode, Place, RAX, RDX, Slot};
 use mirdiff_mir::{Operand, OperandKind, PhysReg, RegClass, RegFlags, RegOperand};
 use smallvec::SmallVec;
 
@@ -43,7 +43,7 @@ impl Builder<'_> {
     /// A tied instruction that could be commuted, often with its result copied to its other input.
     pub fn commutable(&mut self) {
         let opcode =
-            self.swarm.draw_opcode(self.profile, &mut self.source, &self.catalogue.commutable);
+            self.swarm.draw_opcode(self.recipe, &mut self.source, &self.catalogue.commutable);
         let inputs = self.instruction(opcode, false);
         if self.source.one_in(6) {
             self.show_any();

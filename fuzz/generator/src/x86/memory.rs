@@ -1,6 +1,6 @@
 //! Addresses within the buffers, and the stores that make values visible.
 
-use mirdiff_mir::target::x86::{Info, Op, Place, RIP};
+use mirdiff_mir::targets::x86::{Info, Op, Place, RIP};
 use mirdiff_mir::{
     AccessFlags, Inst, MemOperand, Operand, OperandKind, Reg, RegClass, StackKind, StackObject,
     Symbol, SymbolOperand, Traits, Ty, VReg,
@@ -159,7 +159,7 @@ impl Builder<'_> {
     /// Gives `inst` its memory operands, without which LLVM would never move or fold it.
     pub fn describe_access(&mut self, inst: Inst, info: &Info, address: &Address) {
         // Up to release 16 these are not marked as loads, and may not say that they are.
-        if matches!(info.op, Op::Rcl | Op::Rcr) && self.profile.dialect.release <= 16 {
+        if matches!(info.op, Op::Rcl | Op::Rcr) && self.recipe.dialect.release <= 16 {
             return;
         }
         let mut places = info.inputs.iter().chain(&info.result);

@@ -16,13 +16,13 @@ mod swarm;
 mod variables;
 
 use catalogue::Catalogue;
-use mirdiff_mir::target::x86::{self, EFLAGS};
+use mirdiff_mir::targets::x86::{self, EFLAGS};
 use mirdiff_mir::{Block, Function, Inst, Operand, RegFlags, RegisterFile, StackSlot, VReg};
 use smallvec::SmallVec;
 use swarm::{Statement, Swarm};
 use variables::Pool;
 
-use crate::Profile;
+use crate::Recipe;
 use crate::source::{Choose, Source};
 use crate::world::World;
 
@@ -36,7 +36,7 @@ struct FlagsDef {
 
 struct Builder<'a> {
     source: Source<'a>,
-    profile: Profile,
+    recipe: Recipe,
     swarm: Swarm,
     catalogue: &'static Catalogue,
     registers: &'static RegisterFile,
@@ -59,14 +59,14 @@ struct Builder<'a> {
 }
 
 /// `is_native` leaves out all that a processor could not run, or would run to another result.
-pub(crate) fn generate(profile: Profile, mut source: Source<'_>, is_native: bool) -> Function {
-    let (catalogue, world) = (Catalogue::get(), World::of(profile.target));
-    let swarm = Swarm::draw(profile, &mut source, is_native);
+pub(crate) fn generate(recipe: Recipe, mut source: Source<'_>, is_native: bool) -> Function {
+    let (catalogue, world) = (Catalogue::get(), World::of(recipe.target));
+    let swarm = Swarm::draw(recipe, &mut source, is_native);
     let mut function = Function::new("f", world.context.clone());
     let block = function.add_block();
     let mut builder = Builder {
         source,
-        profile,
+        recipe,
         swarm,
         catalogue,
         registers: function.registers(),

@@ -1,7 +1,7 @@
 //! Physical registers. An allocatable one is live only within a statement, and never so many at
 //! once that an allocator could run out.
 
-use mirdiff_mir::target::x86::{
+use mirdiff_mir::targets::x86::{
     CSR_64, CSR_NOREGS, EFLAGS, Opcode as X86Opcode, RAX, RBX, RCX, RDX, RSI, RSP,
 };
 use mirdiff_mir::{AsmKind, Block, LaneMask, Opcode, Operand, PhysReg, RegFlags, RegOperand};
@@ -113,7 +113,7 @@ impl Builder<'_> {
         }
         // Older releases don't let results reach the targets.
         let most_results =
-            if targets.is_empty() || self.profile.dialect.release >= 19 { 2 } else { 0 };
+            if targets.is_empty() || self.recipe.dialect.release >= 19 { 2 } else { 0 };
         let results = self.asm_results(&inputs, most_results);
 
         let has_side_effects = !targets.is_empty() || self.source.one_in(3);

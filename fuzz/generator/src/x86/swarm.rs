@@ -1,13 +1,12 @@
 //! The settings of one function. Each leaves out most features, so that the rest meet often.
 
 use mirdiff_mir::RegClass;
-use mirdiff_mir::target::x86::{Opcode, Place};
-use mirdiff_passes::Pass;
+use mirdiff_mir::targets::x86::{Opcode, Place};
 use smallvec::SmallVec;
 
 use super::Catalogue;
-use crate::Profile;
 use crate::source::{Choose, Source};
+use crate::{Emphasis, Recipe};
 
 #[derive(Clone, Copy)]
 pub(super) enum Statement {
@@ -60,10 +59,10 @@ pub(super) struct Swarm {
 }
 
 impl Swarm {
-    pub fn draw(profile: Profile, source: &mut Source<'_>, is_native: bool) -> Self {
+    pub fn draw(recipe: Recipe, source: &mut Source<'_>, is_native: bool) -> Self {
         use Statement::*;
         let catalogue = Catalogue::get();
-        let splits = profile.pass == Pass::Splitter;
+        let splits = recipe.emphasis == Emphasis::Pressure;
         let widths = [(); 3].map(|()| source.pick(&[32, 64, 32, 64, 8, 16]));
         let has_vectors = source.one_in(if is_native { 3 } else { 6 });
         let mut maybe = |one_in, weight: u8| weight * u8::from(source.one_in(one_in));
@@ -102,7 +101,7 @@ impl Swarm {
             has_vectors,
             has_identities: !is_native && (!splits || source.one_in(64)),
             // The MIR of release 13 can't mark the targets.
-            has_asm_goto: source.one_in(4) && !is_native && profile.dialect.release > 13,
+            has_asm_goto: source.one_in(4) && !is_native && recipe.dialect.release > 13,
             blocks: source.pick(if splits {
                 &[1, 2, 3, 4, 5, 6, 8, 10]
             } else {
@@ -123,7 +122,7 @@ impl Swarm {
             let bank = usize::from(has_vectors && source.one_in(2));
             let operations = &catalogue.operations[bank];
             let group = &operations[source.below(operations.len())];
-            let opcode = swarm.draw_opcode(profile, source, group);
+            let opcode = swarm.draw_opcode(recipe, source, group);
             swarm.opcodes.push(opcode);
         }
         swarm
@@ -132,13 +131,13 @@ impl Swarm {
     /// One of `opcodes` that the release has, and if possible one that suits this function.
     pub fn draw_opcode(
         &self,
-        profile: Profile,
+        recipe: Recipe,
         source: &mut Source<'_>,
         opcodes: &[Opcode],
     ) -> Opcode {
         let exists = |opcode: &Opcode| {
             let (first, last) = opcode.info().releases;
-            (first..=last).contains(&profile.dialect.release)
+            (first..=last).contains(&recipe.dialect.release)
         };
         let suits = |opcode: &Opcode| {
             let info = opcode.info();

@@ -1,6 +1,6 @@
 //! The pool of variables, and how operands are drawn from it.
 
-use mirdiff_mir::target::x86::{SUB_8BIT, SUB_8BIT_HI, SUB_16BIT, SUB_32BIT};
+use mirdiff_mir::targets::x86::{SUB_8BIT, SUB_8BIT_HI, SUB_16BIT, SUB_32BIT};
 use mirdiff_mir::{LaneMask, Opcode, Operand, RegClass, RegFlags, RegOperand, SubReg, VReg};
 use smallvec::SmallVec;
 

@@ -16,12 +16,13 @@ use std::time::Duration;
 
 use causes::Causes;
 use clock::Clock;
-use mirdiff_generator::{Case, Profile};
 use mirdiff_mir::Target;
 use turns::Turns;
 use worker::Worker;
 
-use crate::{Corpus, Error, Finding, Known, Result, Subject, Tally, Verdict, interrupt};
+use crate::{
+    Case, Corpus, Error, Finding, Known, Profile, Result, Subject, Tally, Verdict, interrupt,
+};
 
 /// A subject, on one target.
 pub struct Lane {

@@ -1,8 +1,9 @@
 //! What makes one case simpler than another. Every step lowers this, so reduction ends.
 
-use mirdiff_generator::Case;
-use mirdiff_mir::target::wasm;
+use mirdiff_mir::targets::wasm;
 use mirdiff_mir::{AccessFlags, Function, Inst, Opcode, Operand, RegFlags, Traits, Ty};
+
+use crate::Case;
 
 /// Compared field by field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,13 +1,13 @@
 //! The edits that the reducer tries, and those among them that suit any kind of code.
 
 use cranelift_entity::EntityRef;
-use mirdiff_generator::Case;
 use mirdiff_mir::{AccessFlags, Function, Inst, InstFlags, Int, Operand, Properties, Traits};
 use mirdiff_passes::Options;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 
 use super::{cleanup, control, generic, loads, machine, wasm, x86};
+use crate::Case;
 
 /// A change that may make a case simpler. It need not keep the function's meaning, or even keep
 /// it valid: the result is verified and tested.

@@ -1,7 +1,6 @@
 //! Edits of typed SSA code: of values, and of types.
 
 use cranelift_entity::SecondaryMap;
-use mirdiff_generator::Case;
 use mirdiff_generator::convention::Convention;
 use mirdiff_interp::{Machine, Program};
 use mirdiff_mir::{
@@ -10,6 +9,7 @@ use mirdiff_mir::{
 
 use super::control::clear_ending;
 use super::retype::retype;
+use crate::Case;
 
 /// A typed register, and the instruction that defines it.
 #[derive(Clone, Copy, Debug)]

@@ -1,9 +1,9 @@
 //! Simplifies the witness, once the function is as small as it gets.
 
-use mirdiff_generator::{Case, InputChooser, NamedInput};
+use mirdiff_generator::{InputChooser, NamedInput};
 use mirdiff_interp::{Input, Machine, Program};
 
-use crate::{Effort, Oracle, Suspect};
+use crate::{Case, Effort, Oracle, Suspect};
 
 /// Whether the function ends without undefined behaviour on some input.
 pub(super) fn runs_to_an_end(case: &Case) -> bool {

@@ -18,11 +18,10 @@ mod x86;
 
 use cost::Cost;
 use edit::Edit;
-use mirdiff_generator::Case;
 use mirdiff_mir::verify;
 
 use crate::changed::is_changed;
-use crate::{Checker, Kind, Result, Suspect, interrupt};
+use crate::{Case, Checker, Kind, Result, Suspect, interrupt};
 
 /// What a smaller case must keep.
 pub(crate) struct Goal {

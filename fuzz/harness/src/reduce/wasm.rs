@@ -1,6 +1,6 @@
 //! Edits of selected wasm32 code.
 
-use mirdiff_mir::target::wasm::{self, Op, ValType};
+use mirdiff_mir::targets::wasm::{self, Op, ValType};
 use mirdiff_mir::{Function, Inst, Opcode, Operand, Position, Reg, Target, Traits};
 
 #[derive(Clone, Copy, Debug)]

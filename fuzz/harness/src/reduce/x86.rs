@@ -1,6 +1,6 @@
 //! Edits of selected x86-64 code that need to know its opcodes and registers.
 
-use mirdiff_mir::target::x86::{self, shape};
+use mirdiff_mir::targets::x86::{self, shape};
 use mirdiff_mir::{
     Function, Inst, Opcode, Operand, Position, RegFlags, RegOperand, Target, Traits,
 };

@@ -8,7 +8,7 @@ mod trail;
 
 use std::collections::BTreeSet;
 
-use mirdiff_mir::target::x86;
+use mirdiff_mir::targets::x86;
 use mirdiff_mir::{Function, Opcode, Properties, Target, Traits, verify};
 use mirdiff_passes::Pass;
 use xxhash_rust::xxh3::xxh3_64;

@@ -5,7 +5,7 @@
 //! must leave that list as it was, so two trails show where one went wrong.
 
 use mirdiff_interp::{Input, Label, Machine, Program, Value, Went};
-use mirdiff_mir::target::{wasm, x86};
+use mirdiff_mir::targets::{wasm, x86};
 use mirdiff_mir::{
     Block, Function, Inst, Opcode, Operand, PhysReg, Reg, RegFlags, RegOperand, StackKind,
     StackSlot, Traits, VReg,

@@ -4,12 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use mirdiff_generator::Case;
 use mirdiff_mir::Function;
 use mirdiff_passes::Pass;
 
 use super::{Mode, Origin, Output, Subject, panics};
-use crate::{Error, Kind, Result};
+use crate::{Case, Error, Kind, Result};
 
 /// Implement this, and [`InProcess`] makes your pass a [`Subject`].
 pub trait Backend: Send + Sync + 'static {

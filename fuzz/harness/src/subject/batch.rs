@@ -6,7 +6,6 @@
 
 use std::sync::Arc;
 
-use mirdiff_generator::Case;
 use mirdiff_mir::text::Syntax;
 use mirdiff_mir::{Function, text};
 use rustc_hash::FxHashSet;
@@ -14,7 +13,7 @@ use rustc_hash::FxHashSet;
 use super::Output;
 use super::given::{self, Given};
 use super::process::{Ending, Finished};
-use crate::{Kind, Mismatch, Result};
+use crate::{Case, Kind, Mismatch, Result};
 
 pub(super) trait Filter {
     fn run(&self, input: &str) -> Result<Finished>;

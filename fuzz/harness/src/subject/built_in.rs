@@ -1,11 +1,10 @@
 //! One of our own passes, with or without a planted fault.
 
-use mirdiff_generator::Case;
 use mirdiff_mir::text::Unsupported;
 use mirdiff_passes::{Pass, PassError, RuleId, Run, Settings};
 
 use super::{Mode, Origin, Output, Subject, panics};
-use crate::{Checker, Error, Kind, Result, Suspect, Verdict};
+use crate::{Case, Checker, Error, Kind, Result, Suspect, Verdict};
 
 pub struct BuiltIn {
     pass: Pass,

@@ -1,12 +1,11 @@
 //! Any shell command that reads MIR on standard input and prints MIR on standard output.
 
-use mirdiff_generator::Case;
 use mirdiff_passes::Pass;
 
 use super::batch::{self, Filter};
 use super::process::{self, Ending, Finished};
 use super::{Limits, Mode, Origin, Output, Subject, build_id, llc};
-use crate::{Error, Kind, Mismatch, Result};
+use crate::{Case, Error, Kind, Mismatch, Result};
 
 pub struct Command {
     pub pass: Pass,

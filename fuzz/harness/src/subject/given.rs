@@ -1,13 +1,12 @@
 //! A subject whose output is already known, for comparing two files.
 
-use mirdiff_generator::Case;
 use mirdiff_mir::text::{Obstacle, Unsupported};
 use mirdiff_mir::{Function, has_known_operands};
 use mirdiff_passes::Pass;
 use rustc_hash::FxHashMap;
 
 use super::{Mode, Origin, Output, Subject};
-use crate::{Kind, Mismatch, Result};
+use crate::{Case, Kind, Mismatch, Result};
 
 /// Turns each function into the one of the same name.
 pub struct Given {

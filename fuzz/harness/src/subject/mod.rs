@@ -18,13 +18,13 @@ pub use command::Command;
 pub use given::Given;
 pub use llc::{Llc, LlcSetup};
 pub(crate) use llc::{pass_label, verify_option};
-use mirdiff_generator::{Case, Dialect};
+use mirdiff_generator::Dialect;
 use mirdiff_mir::Function;
 use mirdiff_mir::text::Unsupported;
 use mirdiff_passes::Pass;
 pub use process::Limits;
 
-use crate::{Checker, Finding, Kind, Mismatch, Result, Suspect};
+use crate::{Case, Checker, Finding, Kind, Mismatch, Result, Suspect};
 
 /// A pass under test.
 pub trait Subject: Send + Sync {

@@ -13,11 +13,11 @@ use std::process::ExitCode;
 
 use confirm::Departures;
 use driver::RECORD_BYTES;
-use mirdiff_generator::{Dialect, InputChooser, Profile};
-use mirdiff_harness::Finding;
+use mirdiff_generator::{Dialect, InputChooser, Source, seeded_bytes};
 use mirdiff_harness::subject::LlcSetup;
+use mirdiff_harness::{Finding, Profile};
 use mirdiff_interp::{Halt, Input, Machine, Program, Ub};
-use mirdiff_mir::target::x86::{self, Op};
+use mirdiff_mir::targets::x86::{self, Op};
 use mirdiff_mir::{Function, Opcode, Target, Traits, text, verify};
 use mirdiff_passes::{Pass, Run, Settings};
 use mirdiff_test_support::{RELEASES, run, test};
@@ -117,7 +117,9 @@ fn run_finding(finding: &Finding, _: &LlcSetup, after: &Function) -> confirm::Re
 fn processor_agrees(cases: usize) {
     let profile = Profile::new(Pass::Coalescer, Target::X86_64);
     let (mut covered, mut mismatches) = (BTreeSet::new(), Vec::new());
-    for functions in batches(cases, |index| profile.native_function(1, index)) {
+    for functions in batches(cases, |index| {
+        profile.recipe().native_function(Source::new(&seeded_bytes(1, index)))
+    }) {
         let trials = functions
             .iter()
             .enumerate()

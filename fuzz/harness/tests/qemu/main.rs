@@ -16,7 +16,8 @@ use std::process::ExitCode;
 
 use causes::{BUGS, Disagreement};
 use driver::{PROGRAMS, Refusal, Seen};
-use mirdiff_generator::{InputChooser, Profile};
+use mirdiff_generator::InputChooser;
+use mirdiff_harness::Profile;
 use mirdiff_interp::Input;
 use mirdiff_mir::{Function, Opcode, Target};
 use mirdiff_passes::Pass;

@@ -18,11 +18,11 @@ use std::process::ExitCode;
 
 use confirm::Departures;
 use engine::Engine;
-use mirdiff_generator::{InputChooser, Profile};
-use mirdiff_harness::Finding;
+use mirdiff_generator::InputChooser;
 use mirdiff_harness::subject::LlcSetup;
+use mirdiff_harness::{Finding, Profile};
 use mirdiff_interp::{Input, Machine, Program};
-use mirdiff_mir::target::wasm::{self, Op, ValType};
+use mirdiff_mir::targets::wasm::{self, Op, ValType};
 use mirdiff_mir::{Function, Opcode, Position, Target, Traits};
 use mirdiff_passes::{Options, Pass, Run, Settings};
 use mirdiff_test_support::{run, test};

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use mirdiff_interp::{Halt, Input, Label, Machine, Program, Value};
-use mirdiff_mir::target::wasm::{self, Op};
+use mirdiff_mir::targets::wasm::{self, Op};
 use mirdiff_mir::{Function, Inst, Operand, Symbol, SymbolKind, Traits};
 
 pub const FUEL: u64 = 1 << 20;

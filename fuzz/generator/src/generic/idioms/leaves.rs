@@ -16,9 +16,7 @@ impl Instance<'_, '_> {
     pub(super) fn fresh(&mut self, ty: Ty, role: Role) -> VReg {
         match role {
             Role::Amount(_) if self.b.source.one_in(2) => self.constant(Number::Any, ty, role),
-            Role::Index(lanes) if ty == self.b.profile.target.index_ty() => {
-                self.b.lane_index(lanes)
-            }
+            Role::Index(lanes) if ty == self.b.recipe.target.index_ty() => self.b.lane_index(lanes),
             _ if self.bends(10) => self.b.value(ty),
             _ => self.unknown(ty, role),
         }
@@ -34,7 +32,7 @@ impl Instance<'_, '_> {
             Role::Divisor => self.b.divisor(ty),
             Role::Condition if self.b.source.one_in(2) => self.b.condition(ty.lanes()),
             // An argument takes every boundary value, where a computed value may take few.
-            _ if self.b.arguments.has_room(self.b.profile.target, ty)
+            _ if self.b.arguments.has_room(self.b.recipe.target, ty)
                 && !self.b.source.one_in(3) =>
             {
                 self.b.argument(ty)

@@ -88,7 +88,7 @@ impl Builder<'_> {
             ResultKind::Int => (self.int_ty(), Role::Int),
             ResultKind::Scalar => (self.scalar_ty(), Role::Int),
             ResultKind::Bool => (self.maybe_vector(Ty::S1), Role::Int),
-            ResultKind::Pointer => (self.profile.target.pointer_ty(), Role::Int),
+            ResultKind::Pointer => (self.recipe.target.pointer_ty(), Role::Int),
             ResultKind::Float => (self.float_ty(), Role::Float),
             ResultKind::Vector => (self.vector_ty(), Role::Int),
         };

@@ -25,7 +25,7 @@ impl Instance<'_, '_> {
     ) -> Option<VReg> {
         let opcode = match operation {
             Operation::Opcode(opcode) => {
-                Some(opcode).filter(|&opcode| self.b.profile.dialect.has(opcode))?
+                Some(opcode).filter(|&opcode| self.b.recipe.dialect.has(opcode))?
             }
             Operation::Compare(predicate) => {
                 return self.compare(Operand::IntPredicate(predicate), inputs, ty);
@@ -33,7 +33,7 @@ impl Instance<'_, '_> {
             Operation::Unmerge(cut) => return self.unmerge(cut, &inputs[0], ty),
         };
         let (same, int) = ((ty, role), (ty, Role::Int));
-        let index = (self.b.profile.target.index_ty().with_lanes(ty.lanes()), Role::Int);
+        let index = (self.b.recipe.target.index_ty().with_lanes(ty.lanes()), Role::Int);
         let slots: &[Slot] = match opcode.desc().shape {
             None | Some(Shape::Identity) => &[same],
             Some(Shape::Select) => {
@@ -80,7 +80,7 @@ impl Instance<'_, '_> {
             Extend => &[(self.narrower(ty)?, Role::Int)],
             Truncate => &[(self.wider(ty)?, Role::Int)],
             ThreeWay if bits >= 2 => &[compared, compared],
-            PtrToInt => &[(self.b.profile.target.pointer_ty().with_lanes(ty.lanes()), Role::Int)],
+            PtrToInt => &[(self.b.recipe.target.pointer_ty().with_lanes(ty.lanes()), Role::Int)],
             FloatUnary if is_float(ty) => &[float],
             FloatBinary | CopySign if is_float(ty) => &[float, float],
             FloatTernary if is_float(ty) => &[float, float, float],
@@ -183,7 +183,7 @@ impl Instance<'_, '_> {
             Operand::FloatPredicate(_) => (Opcode::FCmp, self.float_slot(ty)),
             _ if self.bends(16) => (
                 Opcode::ICmp,
-                (self.b.profile.target.pointer_ty().with_lanes(ty.lanes()), Role::Int),
+                (self.b.recipe.target.pointer_ty().with_lanes(ty.lanes()), Role::Int),
             ),
             _ => (Opcode::ICmp, (self.compared.with_lanes(ty.lanes()), Role::Int)),
         };

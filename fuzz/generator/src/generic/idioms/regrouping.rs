@@ -20,7 +20,7 @@ impl Instance<'_, '_> {
         ty: Ty,
     ) -> Option<VReg> {
         use Shape::*;
-        let (lanes, index) = (ty.lanes(), self.b.profile.target.index_ty());
+        let (lanes, index) = (ty.lanes(), self.b.recipe.target.index_ty());
         let vector = ty.with_lanes(self.b.swarm.lanes);
         let slots: &[Slot] = match (shape, ty.is_vector()) {
             (Merge, false) => return Some(self.joined(opcode, ty, inputs, self.piece_of(ty)?)),

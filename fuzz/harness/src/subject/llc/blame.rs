@@ -6,12 +6,11 @@
 
 use std::collections::BTreeSet;
 
-use mirdiff_generator::Case;
 use mirdiff_mir::InstFlags;
 
 use super::Llc;
 use crate::subject::{Mode, Output, Subject};
-use crate::{Checker, Kind, Result, Suspect, Verdict};
+use crate::{Case, Checker, Kind, Result, Suspect, Verdict};
 
 /// More than any combiner has. Numbers past the last rule are accepted, and switch nothing off.
 const RULE_LIMIT: u32 = 1024;

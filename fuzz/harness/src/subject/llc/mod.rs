@@ -9,7 +9,7 @@ mod setup;
 
 use std::sync::Arc;
 
-use mirdiff_generator::{Case, Dialect};
+use mirdiff_generator::Dialect;
 use mirdiff_mir::text::Unsupported;
 use mirdiff_mir::{Function, Properties, Target, text, verify};
 use mirdiff_passes::Pass;
@@ -24,7 +24,7 @@ use super::batch::{self, Filter};
 use super::process;
 use super::{Limits, Mode, Origin, Output, Subject};
 use crate::stride::Stride;
-use crate::{Checker, Error, Finding, Kind, Result, Suspect};
+use crate::{Case, Checker, Error, Finding, Kind, Result, Suspect};
 
 const OLDEST: u32 = 13;
 
@@ -270,7 +270,7 @@ impl Subject for Llc {
             }
             // Text alone can't show this of a function that needs no local.
             if self.passes.ends_with("wasm-explicit-locals") {
-                mirdiff_mir::target::wasm::stackify_all(function);
+                mirdiff_mir::targets::wasm::stackify_all(function);
             }
             // Each second opinion costs a process.
             if asks_again

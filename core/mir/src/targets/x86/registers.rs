@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::target::{ClassDesc, MaskDesc, RegisterFile, SubRegDesc};
+use crate::targets::{ClassDesc, MaskDesc, RegisterFile, SubRegDesc};
 use crate::{Function, PhysReg, Reg, RegClass, RegMask, RegOperand, SubReg};
 
 // The roots come first: the general registers in the order of their encoding, then `xmm`.
@@ -28,7 +28,7 @@ pub const SUB_32BIT: SubReg = SubReg(3);
 pub const CSR_64: RegMask = RegMask(0);
 pub const CSR_NOREGS: RegMask = RegMask(1);
 
-pub(in crate::target) static REGISTERS: LazyLock<RegisterFile> = LazyLock::new(|| {
+pub(in crate::targets) static REGISTERS: LazyLock<RegisterFile> = LazyLock::new(|| {
     let mut file = RegisterFile::default();
     add_registers(&mut file);
     add_classes(&mut file);
