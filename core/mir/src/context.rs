@@ -87,11 +87,9 @@ impl Context {
 
     /// The triple to give `llc` for functions without an IR module.
     pub fn triple(&self) -> &'static str {
-        match self.target {
-            Target::X86_64 => "x86_64-unknown-linux-gnu",
-            Target::Wasm32 => "wasm32-unknown-unknown",
-            Target::AArch64 if self.big_endian => "aarch64_be-unknown-linux-gnu",
-            Target::AArch64 => "aarch64-unknown-linux-gnu",
+        match self.target.big_endian_triple() {
+            Some(triple) if self.big_endian => triple,
+            _ => self.target.triple(),
         }
     }
 

@@ -23,7 +23,8 @@ pub use dominators::Dominators;
 use function::AsmWord;
 pub use function::{
     AsmGroup, AsmKind, Assignment, Block, BlockData, Edge, Frame, Function, Inst, JumpTable,
-    OperandRef, PoolEntry, Position, Properties, StackKind, StackObject, StackSlot, VReg, VRegData,
+    JumpTableKind, OperandRef, PoolEntry, Position, Properties, StackKind, StackObject, StackSlot,
+    VReg, VRegData,
 };
 pub use memory::{AccessFlags, MemOperand, Ordering, Pointee};
 pub use opcode::{Desc, InstFlags, Opcode, OperandKind, Shape, Traits};
@@ -32,5 +33,6 @@ pub use operand::{
 };
 pub use stage::Stage;
 pub use targets::{LaneMask, PhysReg, RegClass, RegMask, RegisterFile, SubReg, Target};
+pub use text::FrameInfo;
 pub use ty::{ScalarKind, Ty};
 pub use verify::{VerifyError, has_known_operands, verify};

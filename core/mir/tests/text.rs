@@ -1,6 +1,6 @@
 //! Reading, printing and verifying MIR text.
 
-use mirdiff_mir::{Target, text, verify};
+use mirdiff_mir::{FrameInfo, JumpTableKind, Target, text, verify};
 
 /// `printed.mir` uses all the syntax that is kept, in the form in which it is printed.
 #[test]
@@ -58,5 +58,18 @@ fn each_release_gets_its_own_syntax() {
             let printed = text::print_named(&[("f", &function)], text::Syntax::of_release(release));
             assert_eq!(printed.lines().nth_back(1).unwrap().trim(), expected, "{case}");
         }
+    }
+}
+
+#[test]
+fn frame_data_is_typed() {
+    let mut function =
+        text::parse(include_str!("printed.mir"), None).unwrap().functions.remove(0).unwrap();
+    assert_eq!(function.frame.jump_table_kind, JumpTableKind::LabelDifference32);
+    assert_eq!(function.frame_info(), FrameInfo { adjusts_stack: true, has_calls: false });
+    for info in [FrameInfo::CALLS, FrameInfo::default()] {
+        function.set_frame_info(info);
+        let read = text::parse(&text::print([&function]), None).unwrap().functions.remove(0);
+        assert_eq!(read.unwrap().frame_info(), info);
     }
 }

@@ -27,7 +27,7 @@ impl Function {
         (new.stage, new.properties) = (self.stage, self.properties);
         new.signature.clone_from(&self.signature);
         new.other_entries.clone_from(&self.other_entries);
-        new.frame.jump_table_kind.clone_from(&self.frame.jump_table_kind);
+        new.frame.jump_table_kind = self.frame.jump_table_kind;
 
         let new_block = |block| Block::new(self.block_position(block));
         let mut vregs = Renumbering::<VReg>::new();

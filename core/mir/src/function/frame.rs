@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::Block;
+use crate::{Block, named_enum};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct StackSlot(u32);
@@ -20,10 +20,32 @@ entity_impl!(PoolEntry, "%const.");
 pub struct Frame {
     pub stack: PrimaryMap<StackSlot, StackObject>,
     pub jump_tables: PrimaryMap<JumpTable, Vec<Block>>,
-    /// How the tables are encoded. LLVM's `block-address` if not given.
-    pub jump_table_kind: Option<String>,
+    pub jump_table_kind: JumpTableKind,
     /// Each constant as IR text, such as `double 1.0`, with its alignment.
     pub pool: PrimaryMap<PoolEntry, (String, u32)>,
+}
+
+named_enum! {
+    /// How the entries of a function's jump tables are encoded.
+    #[derive(Default)]
+    pub enum JumpTableKind {
+        #[default]
+        BlockAddress = "block-address",
+        /// The block's address less the table's.
+        LabelDifference32 = "label-difference32",
+        LabelDifference64 = "label-difference64",
+        GpRelative32 = "gp-rel32-block-address",
+        GpRelative64 = "gp-rel64-block-address",
+        Inline = "inline",
+        Custom32 = "custom32",
+    }
+}
+
+impl JumpTableKind {
+    /// The name, for callers that do not yet match on the kind.
+    pub fn as_deref(self) -> Option<&'static str> {
+        Some(self.name())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

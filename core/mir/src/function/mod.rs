@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 pub use blocks::{Block, BlockData, Edge};
 use cranelift_entity::PrimaryMap;
-pub use frame::{Frame, JumpTable, PoolEntry, StackKind, StackObject, StackSlot};
+pub use frame::{Frame, JumpTable, JumpTableKind, PoolEntry, StackKind, StackObject, StackSlot};
 pub(crate) use inline_asm::AsmWord;
 pub use inline_asm::{AsmGroup, AsmKind};
 pub use insts::{Inst, Position};
@@ -63,6 +63,7 @@ pub struct Function {
     /// As a wasm32 file declares it. [`Signature::of`] also asks the instructions.
     pub signature: Signature,
     /// Top-level YAML entries that only LLVM reads, each whole: key, value and final newline.
+    /// [`Self::frame_info`] gives what is known of one of them.
     pub other_entries: Vec<String>,
 
     layout: Vec<Block>,

@@ -115,6 +115,8 @@ bitflags::bitflags! {
         const CHEAP = 1 << 12;
         /// Has undefined behaviour on some inputs, though it touches no memory.
         const TRAPS = 1 << 13;
+        /// Opens or closes the frame of a call, until frames are laid out.
+        const CALL_FRAME = 1 << 14;
 
         /// What keeps an instruction whose results are unused.
         const EFFECTS = Self::STORES.bits() | Self::SIDE_EFFECTS.bits() | Self::CALL.bits()

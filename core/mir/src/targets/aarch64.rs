@@ -52,7 +52,7 @@ const fn tail_call(name: &'static str) -> Desc {
 }
 
 const fn call_frame(name: &'static str) -> Desc {
-    let traits = Traits::SIDE_EFFECTS.union(Traits::MARKER);
+    let traits = Traits::SIDE_EFFECTS.union(Traits::MARKER).union(Traits::CALL_FRAME);
     Desc { uses: &[Imm, Imm], traits, implicit_defs: &[SP], ..call(name) }
 }
 

@@ -5,7 +5,7 @@ use super::cursor::Cursor;
 use super::documents::{Document, Entry};
 use super::yaml::Node;
 use super::{ParseError, Stop, Syntax};
-use crate::{Assignment, Properties, StackKind, StackObject, Target};
+use crate::{Assignment, JumpTableKind, Properties, StackKind, StackObject, Target};
 
 /// Entries that `llc` works out for itself, and that a pass would make stale.
 const DERIVED: [&str; 4] = ["isSSA", "noPhis", "noVRegs", "hasFakeUses"];
@@ -140,7 +140,11 @@ impl<'a> Reader<'a, '_> {
     fn jump_tables(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
         let tables = Node::read(entry)?;
         let kind = Cursor::new(tables.text("kind"), tables.line).word();
-        self.function.frame.jump_table_kind = Some(kind.to_owned()).filter(|kind| !kind.is_empty());
+        if !kind.is_empty() {
+            let cause = || ParseError::new(tables.line, format!("a jump table of kind `{kind}`"));
+            self.function.frame.jump_table_kind =
+                JumpTableKind::from_name(kind).ok_or_else(|| Stop::Unsupported(cause()))?;
+        }
         for item in tables.list("entries") {
             let blocks = item.list("blocks").iter();
             let blocks =

@@ -5,6 +5,7 @@ mod body;
 mod cursor;
 mod documents;
 mod floats;
+mod frame_info;
 mod header;
 mod ir_module;
 mod mem_operands;
@@ -20,6 +21,7 @@ mod yaml;
 use std::fmt;
 use std::sync::Arc;
 
+pub use frame_info::FrameInfo;
 pub use print::{print, print_body, print_named, print_stream};
 pub use print_inst::print_inst;
 pub use syntax::Syntax;

@@ -236,7 +236,7 @@ fn print_header(out: &mut String, function: &Function) {
         print_scalar(out, value);
     });
     if !frame.jump_tables.is_empty() {
-        let kind = frame.jump_table_kind.as_deref().unwrap_or("block-address");
+        let kind = frame.jump_table_kind;
         let key = format!("jumpTable:\n  kind: {kind}\n  entries:");
         print_list(out, &key, &frame.jump_tables, |out, (table, blocks)| {
             let blocks: Vec<_> = blocks.iter().map(|block| format!("'%{block}'")).collect();

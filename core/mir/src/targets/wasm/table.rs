@@ -189,7 +189,7 @@ impl Table {
         for name in ["ADJCALLSTACKDOWN", "ADJCALLSTACKUP"] {
             let desc = self.add(name, (Op::Nop, I32), &[], &[Imm, Imm]);
             (desc.implicit_defs, desc.implicit_uses) = (&[SP32, SP64], &[SP32, SP64]);
-            desc.traits = Traits::SIDE_EFFECTS | Traits::MARKER;
+            desc.traits = Traits::SIDE_EFFECTS | Traits::MARKER | Traits::CALL_FRAME;
         }
     }
 

@@ -49,7 +49,7 @@ fn named() -> Vec<Family> {
     let frame = |name, form| {
         op(name, Op::CallFrame, QUAD, form)
             .implicit("rsp eflags ssp", "rsp ssp")
-            .is(Traits::SIDE_EFFECTS | Traits::MARKER)
+            .is(Traits::SIDE_EFFECTS | Traits::MARKER | Traits::CALL_FRAME)
     };
     vec![
         op("RET", Op::Return, QUAD, ":n").is(Traits::RETURNS),
