@@ -31,7 +31,7 @@ pub use opcode::{Desc, InstFlags, Opcode, OperandKind, Shape, Traits};
 pub use operand::{
     FloatPredicate, Int, IntPredicate, Mask, Operand, Reg, RegFlags, RegOperand, SymbolOperand,
 };
-pub use stage::Stage;
+pub use stage::{Construct, Stage};
 pub use targets::{LaneMask, PhysReg, RegClass, RegMask, RegisterFile, SubReg, Target};
 pub use text::FrameInfo;
 pub use ty::{ScalarKind, Ty};

@@ -30,7 +30,7 @@ use crate::text::Syntax;
 use crate::{Context, Mask, MemOperand, Operand, PhysReg, RegisterFile, Stage, Target};
 
 bitflags::bitflags! {
-    /// How far through the back end a function has come.
+    /// The flags in a function's header that LLVM can't work out for itself.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Properties: u8 {
         const LEGALIZED = 1 << 0;
@@ -53,6 +53,7 @@ impl Properties {
 pub struct Function {
     pub name: String,
     pub context: Arc<Context>,
+    /// An edit that adds what the stage rules out must lower it.
     pub stage: Stage,
     pub properties: Properties,
     /// The function's own `liveins` list. The entry block has another.

@@ -51,6 +51,11 @@ impl Target {
         Ty::scalar(self.pointer_bits())
     }
 
+    /// Whether the back end replaces virtual registers by physical ones.
+    pub const fn allocates_registers(self) -> bool {
+        !matches!(self, Self::Wasm32)
+    }
+
     /// The triple to give `llc`.
     pub const fn triple(self) -> &'static str {
         match self {

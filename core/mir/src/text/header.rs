@@ -5,7 +5,7 @@ use super::cursor::Cursor;
 use super::documents::{Document, Entry};
 use super::yaml::Node;
 use super::{ParseError, Stop, Syntax};
-use crate::{Assignment, JumpTableKind, Properties, StackKind, StackObject, Target};
+use crate::{Assignment, JumpTableKind, Properties, StackKind, StackObject, Stage, Target};
 
 /// Entries that `llc` works out for itself, and that a pass would make stale.
 const DERIVED: [&str; 4] = ["isSSA", "noPhis", "noVRegs", "hasFakeUses"];
@@ -19,6 +19,20 @@ pub(super) fn name(document: &Document<'_>) -> Result<String, ParseError> {
         return Err(ParseError::new(entry.lines.line, "the name is empty"));
     }
     Ok(name)
+}
+
+/// The latest stage that the header allows. It can only hold a function back, since a file that
+/// was edited may claim more than its code keeps to.
+pub(super) fn latest_stage(document: &Document<'_>) -> Stage {
+    let says = |key, value| document.entry(key).is_some_and(|entry| entry.inline == value);
+    // To LLVM's parser, code without virtual registers is in SSA form.
+    if says("isSSA", "true") && !says("noVRegs", "true") || says("noPhis", "false") {
+        Stage::Ssa
+    } else if says("noVRegs", "false") {
+        Stage::NonSsa
+    } else {
+        Stage::Final
+    }
 }
 
 impl<'a> Reader<'a, '_> {

@@ -142,7 +142,7 @@ pub fn parse(text: &str, target: Option<Target>) -> Result<Module, ParseError> {
         let mut function = Function::new(name, placeholder.clone());
         let (obstacle, error) = match body::read(document, &ir, &mut context, &mut function) {
             Ok(()) => {
-                function.stage = Stage::of(&function);
+                function.stage = Stage::of(&function).min(header::latest_stage(document));
                 functions.push(Ok(function));
                 continue;
             }

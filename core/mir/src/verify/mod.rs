@@ -10,7 +10,7 @@ mod ssa;
 mod wasm;
 mod x86;
 
-use crate::{Cfg, Function, Inst, Properties, text::print_inst};
+use crate::{Cfg, Construct, Function, Inst, Properties, Stage, text::print_inst};
 
 /// A broken rule, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -58,10 +58,31 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
     if function.target() == crate::Target::Wasm32 {
         wasm::check(function, &cfg)?;
     }
-    ssa::check(function, &cfg)?;
+    check_stage(function)?;
+    if function.stage <= Stage::Ssa {
+        ssa::check(function, &cfg)?;
+    }
     if function.properties.contains(Properties::TRACKS_LIVENESS) {
         function.blocks().iter().try_for_each(|&block| physical::check(function, block))?;
         liveness::check(function, &cfg)?;
+    }
+    Ok(())
+}
+
+fn check_stage(function: &Function) -> Result<(), VerifyError> {
+    for construct in function.ruled_out_at(function.stage) {
+        let rule = match construct {
+            Construct::GenericRegister => "a generic register remains after selection",
+            Construct::Phi => "a PHI remains after PHI elimination",
+            // `selected` has seen every tie.
+            Construct::LooseTie => continue,
+            Construct::VirtualRegister => "a virtual register remains after allocation",
+            Construct::AbstractFrame => "a frame index or call frame remains after frame lowering",
+            Construct::PseudoCopy => "a pseudo-instruction remains in final code",
+        };
+        if let Some(inst) = construct.find(function) {
+            return Err(VerifyError::at(function, inst, rule));
+        }
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 
 use super::{Check, require};
 use crate::{
-    AsmKind, Function, Inst, Opcode, Operand, Properties, Reg, RegFlags, RegOperand, Target,
+    AsmKind, Function, Inst, Opcode, Operand, Properties, Reg, RegFlags, RegOperand, Stage, Target,
 };
 
 /// `is_ssa` caches an answer that few functions need.
@@ -53,7 +53,10 @@ fn check_tie(
         .zip(operand(pair.1))
         .filter(|(def, read)| def.is_def() && !read.is_def())
         .ok_or("a tie is not between a def and a use")?;
-    let find_ssa = || function.vregs().all(|reg| function.defs(reg).nth(1).is_none());
+    let find_ssa = || {
+        function.stage <= Stage::Ssa
+            && function.vregs().all(|reg| function.defs(reg).nth(1).is_none())
+    };
     require(
         (def.reg, def.sub) == (read.reg, read.sub)
             || def.vreg().is_some() && *is_ssa.get_or_init(find_ssa),

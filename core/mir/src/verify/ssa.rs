@@ -15,12 +15,6 @@ struct Checker<'a> {
 }
 
 pub(super) fn check(function: &Function, cfg: &Cfg) -> Result<(), VerifyError> {
-    let has_phi = |&block: &Block| function.phis(block).next().is_some();
-    if function.vregs().all(|reg| function.vreg(reg).ty.is_none())
-        && !function.blocks().iter().any(has_phi)
-    {
-        return Ok(());
-    }
     let defs = SecondaryMap::with_capacity(function.vregs().len());
     let mut checker = Checker { function, cfg, dominators: Dominators::new(cfg), defs };
     for &block in function.blocks() {

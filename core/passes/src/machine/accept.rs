@@ -1,38 +1,38 @@
 //! Which functions the coalescer and the splitter take.
 
-use mirdiff_mir::{Function, Inst, Opcode, Traits};
+use mirdiff_mir::{Construct, Inst, Opcode, Stage, Traits};
 
 use super::Code;
 
 impl Code<'_> {
     /// Checks the function, and counts the operands of each register on the way.
     pub(super) fn accept(&mut self) -> Result<(), &'static str> {
+        self.f.advance_to(Stage::NonSsa).map_err(|construct| match construct {
+            Construct::Phi => "this pass takes code after PHI elimination",
+            Construct::LooseTie => "this pass takes code after two-address lowering",
+            _ => "this pass takes selected code, not generic code",
+        })?;
         let f = &*self.f;
         for &block in f.blocks() {
             let mut jumps = Vec::new();
             for inst in f.insts(block) {
                 let opcode = f.opcode(inst);
-                if opcode.is(Traits::PHI) {
-                    return Err("this pass takes code after PHI elimination");
-                }
                 let is_debug = opcode.is(Traits::DEBUG);
                 self.has_debug_insts |= is_debug;
                 for reg in f.operands(inst).iter().filter_map(|operand| operand.as_vreg()) {
-                    let data = f.vreg(reg);
-                    if data.class.is_none() || data.ty.is_some() {
-                        return Err("this pass takes selected code, not generic code");
-                    } else if data.stackified {
+                    if f.vreg(reg).stackified {
                         return Err("this pass takes code that has not been stackified");
                     }
-                    self.states[reg].operands += u32::from(!is_debug);
-                }
-                if !ties_hold(f, inst) {
-                    return Err("this pass takes code after two-address lowering");
+                    if !is_debug {
+                        self.states[reg].operands += 1;
+                    }
                 }
                 if jumps.iter().any(|&jump| self.defines_for_target(inst, jump)) {
                     return Err("a register is defined after the INLINEASM_BR that needs it");
                 }
-                jumps.extend((opcode == Opcode::InlineAsmBr).then_some(inst));
+                if opcode == Opcode::InlineAsmBr {
+                    jumps.push(inst);
+                }
             }
         }
         Ok(())
@@ -48,9 +48,4 @@ impl Code<'_> {
             targets.any(|to| self.range(reg).value_at(self.live.slots.span(f, to).start).is_some())
         })
     }
-}
-
-fn ties_hold(f: &Function, inst: Inst) -> bool {
-    let name = |index: usize| f.operands(inst).get(index)?.as_reg().map(|op| (op.reg, op.sub));
-    f.ties(inst).all(|(def, read)| name(def) == name(read))
 }

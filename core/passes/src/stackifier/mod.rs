@@ -21,7 +21,7 @@ mod values;
 mod walk;
 
 use mirdiff_mir::targets::wasm::{self, Op};
-use mirdiff_mir::{Function, RegFlags, Target, Traits};
+use mirdiff_mir::{Construct, Function, RegFlags, Stage, Target, Traits};
 
 use debug::DebugValues;
 
@@ -117,24 +117,25 @@ fn run(function: &mut Function, run: &mut Run<'_>) -> Result<(), PassError> {
     Ok(())
 }
 
-fn check_suitable(function: &Function) -> Result<(), PassError> {
+fn check_suitable(function: &mut Function) -> Result<(), PassError> {
     let unsuitable = |cause| Err(PassError::Unsuitable(cause));
     if function.target() != Target::Wasm32 {
         return unsuitable("the stackifier needs a stack machine");
     }
-    for data in function.vregs().map(|reg| function.vreg(reg)) {
-        if data.ty.is_some() {
+    match function.advance_to(Stage::NonSsa) {
+        // Only inline assembly has ties, and it stays as it is.
+        Ok(()) | Err(Construct::LooseTie) => {}
+        Err(Construct::Phi) => return unsuitable("the stackifier needs code without PHIs"),
+        Err(_) => {
             return unsuitable("the stackifier needs selected code, without generic registers");
-        } else if data.stackified {
-            return unsuitable("the function is stackified already");
         }
     }
-    for inst in function.all_insts() {
-        if function.opcode(inst).is(Traits::PHI) {
-            return unsuitable("the stackifier needs code without PHIs");
-        } else if let Some(Op::LocalGet | Op::LocalSet | Op::LocalTee) = wasm::op(function, inst) {
-            return unsuitable("the function has explicit locals already");
-        }
+    if function.vregs().any(|reg| function.vreg(reg).stackified) {
+        return unsuitable("the function is stackified already");
+    }
+    let mut ops = function.all_insts().filter_map(|inst| wasm::op(function, inst));
+    if ops.any(|op| matches!(op, Op::LocalGet | Op::LocalSet | Op::LocalTee)) {
+        return unsuitable("the function has explicit locals already");
     }
     Ok(())
 }
