@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use mirdiff_harness::files::{holds, write_new};
 use mirdiff_harness::subject::{LlcSetup, Origin};
 use mirdiff_harness::{
-    Checker, Effort, Error, Finding, Result, SourceFile, Suspect, Triage, Verdict, export,
+    Checker, Effort, Error, Finding, Result, SourceFile, Suspect, Triage, Verdict,
 };
+use mirdiff_report::export;
 
 use crate::args::SubjectArgs;
 use crate::{Status, output};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use mirdiff_harness::files::{is_same_file, write_atomically};
-use mirdiff_harness::{Collection, Error, Result, report};
+use mirdiff_harness::{Collection, Error, Result};
 
 use crate::args::SubjectArgs;
 use crate::{Status, known, output};
@@ -41,8 +41,10 @@ impl Report {
         if self.junit.as_ref() == Some(&page) {
             return Err(Error::Setup("the page and the JUnit file need two names".into()));
         }
-        write_atomically(&page, &report::html(&collection))?;
-        self.junit.map(|path| write_atomically(&path, &report::junit(&collection))).transpose()?;
+        write_atomically(&page, &mirdiff_report::html(&collection))?;
+        self.junit
+            .map(|path| write_atomically(&path, &mirdiff_report::junit(&collection)))
+            .transpose()?;
         output::note(format_args!("wrote {}", page.display()));
         Ok(Status::Clean)
     }
@@ -51,7 +53,9 @@ impl Report {
 /// The user has not named it, so it may replace only an earlier page.
 fn default_output() -> Result<PathBuf> {
     let path = PathBuf::from("report.html");
-    if path.exists() && !std::fs::read_to_string(&path).is_ok_and(|text| report::is_page(&text)) {
+    if path.exists()
+        && !std::fs::read_to_string(&path).is_ok_and(|text| mirdiff_report::is_page(&text))
+    {
         return Err(Error::Setup(
             "report.html is not a page of mirdiff's; name the output with -o".into(),
         ));

@@ -15,7 +15,7 @@ use super::given::{self, Given};
 use super::process::{Ending, Finished};
 use crate::{Case, Kind, Mismatch, Result};
 
-pub(super) trait Filter {
+pub(crate) trait Filter {
     fn run(&self, input: &str) -> Result<Finished>;
 
     /// The syntax in which to send a function that was read or made in `own`.
@@ -43,7 +43,7 @@ enum Attempt {
 }
 
 /// Outputs for the cases from the front, up to and including the first that fails outright.
-pub(super) fn transform(filter: &impl Filter, cases: &[&Case]) -> Result<Vec<Output>> {
+pub(crate) fn transform(filter: &impl Filter, cases: &[&Case]) -> Result<Vec<Output>> {
     let mut cases = &cases[..sharing_a_file(cases)];
     let mut outputs = Vec::new();
     let mut suspects = None;

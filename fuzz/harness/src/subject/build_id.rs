@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::Xxh3;
 
 /// A short hash of `text`, and of the files that can be read.
-pub(super) fn hash(text: &str, files: &[PathBuf]) -> String {
+pub(crate) fn hash(text: &str, files: &[PathBuf]) -> String {
     let mut hasher = Xxh3::new();
     hasher.update(text.as_bytes());
     for file in files.iter().filter_map(|path| File::open(path).ok()) {
@@ -18,7 +18,7 @@ pub(super) fn hash(text: &str, files: &[PathBuf]) -> String {
 }
 
 /// The file that a word of a command names, here or on the path.
-pub(super) fn file_named(word: &str) -> Option<PathBuf> {
+pub(crate) fn file_named(word: &str) -> Option<PathBuf> {
     // `/dev/stdin` may be a file, but it is ours and not the command's.
     if word.starts_with("/dev/") || word.starts_with("/proc/") {
         return None;

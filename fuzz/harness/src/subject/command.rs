@@ -4,8 +4,8 @@ use mirdiff_passes::Pass;
 
 use super::batch::{self, Filter};
 use super::process::{self, Ending, Finished};
-use super::{Limits, Mode, Origin, Output, Subject, build_id, llc};
-use crate::{Case, Error, Kind, Mismatch, Result};
+use super::{Limits, Mode, Origin, Output, Subject, build_id};
+use crate::{Case, Error, Kind, Mismatch, Result, llvm};
 
 pub struct Command {
     pub pass: Pass,
@@ -34,8 +34,8 @@ impl Filter for Command {
         let Ending::Exited(status) = finished.ending else {
             unreachable!("only exits are diagnosed")
         };
-        if llc::is_llvm_crash(&finished.stderr) {
-            return llc::diagnose(&finished.stderr);
+        if llvm::is_llvm_crash(&finished.stderr) {
+            return llvm::diagnose(&finished.stderr);
         }
         match last_words(&finished.stderr) {
             Some(said) => {

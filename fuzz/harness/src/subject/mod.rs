@@ -1,29 +1,28 @@
 //! The things that can be tested: a built-in pass, a pass of `llc`, a command, or your own code.
 
 mod backend;
-mod batch;
-mod build_id;
+pub(crate) mod batch;
+pub(crate) mod build_id;
 mod built_in;
 mod command;
-mod family;
+mod descendants;
 mod given;
-mod llc;
 mod panics;
 mod pipes;
-mod process;
+pub(crate) mod process;
 
 pub use backend::{Backend, InProcess};
 pub use built_in::BuiltIn;
 pub use command::Command;
 pub use given::Given;
-pub use llc::{Llc, LlcSetup};
-pub(crate) use llc::{pass_label, verify_option};
 use mirdiff_generator::Dialect;
 use mirdiff_mir::Function;
 use mirdiff_mir::text::Unsupported;
 use mirdiff_passes::Pass;
 pub use process::Limits;
 
+pub use crate::llvm::{Llc, LlcSetup};
+pub(crate) use crate::llvm::{pass_label, verify_option};
 use crate::{Case, Checker, Finding, Kind, Mismatch, Result, Suspect};
 
 /// A pass under test.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::family::Family;
+use super::descendants::Descendants;
 use super::pipes::Pipes;
 use crate::{Error, Result, interrupt};
 
@@ -27,14 +27,14 @@ impl Default for Limits {
     }
 }
 
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Exited(ExitStatus),
     TimedOut,
     /// It printed far more than it was given.
     Flooded,
 }
 
-pub(super) struct Finished {
+pub(crate) struct Finished {
     pub ending: Ending,
     pub stdout: String,
     /// The last of it, if there was much.
@@ -56,7 +56,7 @@ fn processor_time(pid: Pid) -> Option<Duration> {
 }
 
 /// Runs a program on `input`. The system's time limit counts whole seconds; `sooner` is a finer one.
-pub(super) fn run(
+pub(crate) fn run(
     argv: &[impl AsRef<OsStr>],
     input: &str,
     limits: Limits,
@@ -75,16 +75,16 @@ pub(super) fn run(
     command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
 
-    let family = Family::new().map_err(cannot_start)?;
-    let mut child = family.spawn(&mut command).map_err(cannot_start)?;
+    let descendants = Descendants::new().map_err(cannot_start)?;
+    let mut child = descendants.spawn(&mut command).map_err(cannot_start)?;
     let mut pipes = Pipes::of(&mut child, input).map_err(cannot_start)?;
     let watch = Watch {
         most_output: (16 << 20) + 16 * input.len(),
         deadline: Instant::now() + Duration::from_secs(5 * seconds),
         sooner,
     };
-    let ending = watch.until_the_end(&family, &mut child, &mut pipes);
-    drop(family);
+    let ending = watch.until_the_end(&descendants, &mut child, &mut pipes);
+    drop(descendants);
     let _ = child.kill();
     let _ = child.wait();
     let ending = ending?;
@@ -95,7 +95,7 @@ pub(super) fn run(
 }
 
 /// For a program that has failed on `input`: an error, if the memory limit is why.
-pub(super) fn rule_out_memory(
+pub(crate) fn rule_out_memory(
     name: &str,
     argv: &[impl AsRef<OsStr>],
     input: &str,
@@ -120,7 +120,7 @@ struct Watch {
 impl Watch {
     fn until_the_end(
         mut self,
-        family: &Family,
+        descendants: &Descendants,
         child: &mut Child,
         pipes: &mut Pipes<'_>,
     ) -> Result<Ending> {
@@ -149,7 +149,7 @@ impl Watch {
                 && start.elapsed() > limit
             {
                 // The program may be a script around the one that does the work.
-                let members = family.members();
+                let members = descendants.members();
                 let used: Duration = members.iter().filter_map(|&pid| processor_time(pid)).sum();
                 if used > limit {
                     // The same signal as the system's, on which LLVM says where it was. Up to 19 it
