@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::text::Syntax;
-use crate::{Opcode, Target, targets::wasm};
+use crate::{Opcode, Target, targets::hook};
 
 /// A global variable, a function or an external symbol.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -124,8 +124,7 @@ impl Context {
 
     /// Finds an opcode whose name depends on LLVM's build, and remembers to print it so.
     pub(crate) fn respell(&mut self, name: &str) -> Option<Opcode> {
-        let opcode = wasm::Opcode::numbered(name).filter(|_| self.target == Target::Wasm32);
-        let opcode = Opcode::Wasm(opcode?);
+        let opcode = hook!(self.target, TextHooks::respelled_opcode(name))?;
         self.spellings.retain(|&(other, _)| other != opcode);
         self.spellings.push((opcode, name.to_owned()));
         Some(opcode)

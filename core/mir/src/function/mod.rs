@@ -25,7 +25,7 @@ pub use inline_asm::{AsmGroup, AsmKind};
 pub use insts::{Inst, Position};
 pub use vregs::{Assignment, OperandRef, VReg, VRegData};
 
-use crate::targets::wasm::Signature;
+use crate::targets::Signature;
 use crate::text::Syntax;
 use crate::{Context, Mask, MemOperand, Operand, PhysReg, RegisterFile, Stage, Target};
 
@@ -61,7 +61,8 @@ pub struct Function {
     /// What the file says of the state of the register allocator.
     pub assignments: Vec<Assignment>,
     pub frame: Frame,
-    /// As a wasm32 file declares it. [`Signature::of`] also asks the instructions.
+    /// As the file declares it, on a target that types its functions.
+    /// [`Signature::of`] also asks the instructions.
     pub signature: Signature,
     /// Top-level YAML entries that only LLVM reads, each whole: key, value and final newline.
     /// [`Self::frame_info`] gives what is known of one of them.

@@ -1,7 +1,7 @@
 //! Questions about instructions that the verifier, the passes and the reducer all ask.
 
 use super::{Block, Function, Inst, Position};
-use crate::{MemOperand, Operand, Reg, RegFlags, RegOperand, Traits};
+use crate::{MemOperand, Opcode, Operand, Reg, RegFlags, RegOperand, Traits};
 
 impl Function {
     /// The number of explicit results.
@@ -63,9 +63,17 @@ impl Function {
             && !self.has_effects(inst)
     }
 
+    /// Whether `inst` only carries a value from one register, local or spill slot to another.
+    pub fn is_move(&self, inst: Inst) -> bool {
+        let opcode = self.opcode(inst);
+        matches!(opcode, Opcode::Copy | Opcode::Kill | Opcode::ImplicitDef)
+            || opcode.is(Traits::PHI)
+            || opcode.hooks().is_some_and(|own| own.is_move(self, self.operands(inst)))
+    }
+
     /// Whether the two have the same instructions on the same registers, debug ones aside.
     pub fn has_same_code(&self, other: &Self) -> bool {
-        fn code(function: &Function) -> impl Iterator<Item = (Block, crate::Opcode, &[Operand])> {
+        fn code(function: &Function) -> impl Iterator<Item = (Block, Opcode, &[Operand])> {
             let insts =
                 function.all_insts().filter(|&inst| !function.opcode(inst).is(Traits::DEBUG));
             insts.map(|inst| {

@@ -6,21 +6,22 @@ use crate::{Opcode, Operand};
 impl Function {
     /// The indexes of the two inputs that [`Self::commute`] exchanges, if it can be called.
     pub fn commutable(&self, inst: Inst) -> Option<(usize, usize)> {
-        let (first, second) = match self.opcode(inst) {
-            Opcode::X86(opcode) if opcode.mirrored(self.operands(inst)).is_some() => (1, 2),
-            opcode => opcode.desc().commutes?,
-        };
-        Some((first.into(), second.into()))
+        match self.opcode(inst).desc().commutes {
+            Some((first, second)) => Some((first.into(), second.into())),
+            None => self.mirrored(inst).map(|_| (1, 2)),
+        }
+    }
+
+    fn mirrored(&self, inst: Inst) -> Option<(Opcode, i64)> {
+        self.opcode(inst).hooks()?.mirrored(self.operands(inst))
     }
 
     /// Exchanges two inputs, flags and all, and changes the opcode or its condition to match. A
     /// result that is tied to one of them is left for the caller to rename.
     pub fn commute(&mut self, inst: Inst) {
         let (first, second) = self.commutable(inst).expect("not commutable");
-        if let Opcode::X86(opcode) = self.opcode(inst)
-            && let Some((opcode, immediate)) = opcode.mirrored(self.operands(inst))
-        {
-            self.set_opcode(inst, Opcode::X86(opcode));
+        if let Some((opcode, immediate)) = self.mirrored(inst) {
+            self.set_opcode(inst, opcode);
             self.set_operand(inst, 3, Operand::Imm(immediate));
         }
         let (a, b) = (self.operands(inst)[first], self.operands(inst)[second]);
@@ -41,15 +42,5 @@ impl Function {
             operands.retain(|operand| !is_side_def(operand));
             operands.insert(1, input);
         });
-    }
-}
-
-impl Opcode {
-    /// For an opcode that makes a constant and clobbers other registers in passing: one that
-    /// clobbers nothing, and the input that gives the same constant.
-    pub fn without_side_defs(self) -> Option<(Self, Operand)> {
-        let Self::X86(opcode) = self else { return None };
-        let (opcode, value) = opcode.without_flags()?;
-        Some((Self::X86(opcode), Operand::Imm(value)))
     }
 }

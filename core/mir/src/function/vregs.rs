@@ -15,7 +15,7 @@ pub struct VRegData {
     pub ty: Option<Ty>,
     pub kind: ScalarKind,
     pub class: Option<RegClass>,
-    /// On wasm32: the value travels on the operand stack, and has no local.
+    /// On a stack machine: the value travels on the operand stack, and has no local.
     pub stackified: bool,
 }
 

@@ -8,7 +8,7 @@ use std::fmt;
 pub use shape::Shape;
 pub use table::Opcode;
 
-use crate::{PhysReg, RegClass, Target};
+use crate::{Operand, PhysReg, RegClass, Target};
 
 /// Everything about an opcode but what it computes.
 #[derive(Clone, Copy, Debug)]
@@ -214,6 +214,18 @@ impl Opcode {
 
     pub fn is_inline_asm(self) -> bool {
         matches!(self, Self::InlineAsm | Self::InlineAsmBr)
+    }
+
+    /// The name of the operation, whatever its width or form: `ADD` for `G_ADD` and for `ADD32ri`.
+    pub fn family(self) -> &'static str {
+        let own = || self.hooks().map_or(self.name(), |own| own.family());
+        self.name().strip_prefix("G_").unwrap_or_else(own)
+    }
+
+    /// For an opcode that makes a constant and clobbers other registers in passing: one that
+    /// clobbers nothing, and the input that gives the same constant.
+    pub fn without_side_defs(self) -> Option<(Self, Operand)> {
+        self.hooks()?.without_side_defs()
     }
 
     /// Every opcode that a function for `target` may hold.

@@ -1,12 +1,13 @@
 //! The opcodes that all targets share: LLVM's pseudo-instructions and its generic instructions.
 
 use super::{Desc, InstFlags, OperandKind, OperandKind::*, Shape, Traits};
-use crate::targets::{aarch64, wasm, x86};
+use crate::targets::{self, hooks::OpcodeHooks, with_own_opcodes};
 
-/// A generic row reads `Variant = "NAME": Shape [FLAGS] commutes traps`; the last three parts are
-/// optional.
+/// A generic row gives the variant, LLVM's name and the [`Shape`]. Then come, if it has any, the
+/// [`InstFlags`] that it allows, in brackets, and the methods of [`Desc`] below that apply to it.
 macro_rules! opcodes {
     (
+        own { $($own:ident($target:ident),)* }
         pseudo { $($pseudo:ident = $desc:expr,)* }
         generic {
             $($generic:ident = $name:literal: $shape:ident $([$flags:ident])? $($property:ident)*,)*
@@ -16,10 +17,14 @@ macro_rules! opcodes {
         pub enum Opcode {
             $($pseudo,)*
             $($generic,)*
-            X86(x86::Opcode),
-            Wasm(wasm::Opcode),
-            AArch64(aarch64::Opcode),
+            $($own(targets::$target::Opcode),)*
         }
+
+        $(impl From<targets::$target::Opcode> for Opcode {
+            fn from(opcode: targets::$target::Opcode) -> Self {
+                Self::$own(opcode)
+            }
+        })*
 
         impl Opcode {
             /// The opcodes that belong to no one target.
@@ -32,7 +37,16 @@ macro_rules! opcodes {
                 match self {
                     $(Self::$pseudo => Some(Row::$pseudo as usize),)*
                     $(Self::$generic => Some(Row::$generic as usize),)*
-                    Self::X86(_) | Self::Wasm(_) | Self::AArch64(_) => None,
+                    $(Self::$own(_) => None,)*
+                }
+            }
+
+            /// The hooks of an opcode that belongs to one target.
+            #[inline]
+            pub(crate) fn hooks(&self) -> Option<&dyn OpcodeHooks> {
+                match self {
+                    $(Self::$own(opcode) => Some(opcode),)*
+                    _ => None,
                 }
             }
 
@@ -44,9 +58,7 @@ macro_rules! opcodes {
                     $(Shape::$shape.desc($name)$(.allows(InstFlags::$flags))?$(.$property())*,)*
                 ];
                 match self {
-                    Self::X86(opcode) => opcode.desc(),
-                    Self::Wasm(opcode) => opcode.desc(),
-                    Self::AArch64(opcode) => opcode.desc(),
+                    $(Self::$own(opcode) => opcode.desc(),)*
                     shared => &SHARED[shared.shared_index().expect("the others are above")],
                 }
             }
@@ -81,7 +93,7 @@ const fn free_form(name: &'static str, traits: Traits) -> Desc {
 const DEBUG: Traits = Traits::DEBUG.union(Traits::MARKER);
 const PINNED: Traits = Traits::SIDE_EFFECTS.union(Traits::MARKER);
 
-opcodes! {
+with_own_opcodes!(opcodes! {
     pseudo {
         Copy = defines("COPY", &[AnyReg], Traits::CHEAP),
         MachinePhi = Desc { more_uses: &[AnyReg, Block], ..defines("PHI", &[], Traits::PHI) },
@@ -341,4 +353,4 @@ opcodes! {
         BrJt = "G_BRJT": TableBranch,
         Trap = "G_TRAP": Trap,
     }
-}
+});

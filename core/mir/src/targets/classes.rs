@@ -27,12 +27,17 @@ pub(super) struct Relations {
 
 impl Relations {
     fn new(file: &RegisterFile) -> Self {
+        assert!(
+            file.classes.len() <= ClassSet::BITS as usize && file.masks.len() <= 32,
+            "the sets are too small"
+        );
         let mut this = Self::default();
         for (reg, desc) in &file.regs {
             this.families[desc.root].push(reg);
             for (mask, kept) in &file.masks {
-                let is_kept = kept.preserved.iter().any(|&whole| file.contains(whole, reg));
-                this.preserved[reg] |= u32::from(is_kept) << mask.index();
+                if kept.preserved.iter().any(|&whole| file.contains(whole, reg)) {
+                    this.preserved[reg] |= 1 << mask.index();
+                }
             }
         }
         for (class, desc) in &file.classes {

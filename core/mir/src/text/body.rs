@@ -7,9 +7,10 @@ use super::documents::{Document, Lines};
 use super::ir_module::IrModule;
 use super::syntax::ZERO_POISON_NAMES;
 use super::{ParseError, Stop, Syntax};
+use crate::targets::hook;
 use crate::{
     Block, Context, Edge, Function, Inst, InstFlags, JumpTable, Opcode, Operand, PoolEntry,
-    RegFlags, StackSlot, Target, VReg, VRegData,
+    RegFlags, StackSlot, VReg, VRegData,
 };
 
 /// The keywords of what may follow an instruction's operands.
@@ -28,7 +29,7 @@ const ANNOTATIONS: [&str; 9] = [
 const NO_CODE: &str = "it has no code";
 
 /// The state of reading one function: chiefly, what each number in the text stands for.
-pub(super) struct Reader<'a, 'b> {
+pub(crate) struct Reader<'a, 'b> {
     pub ir: &'b IrModule<'a>,
     pub context: &'b mut Context,
     pub function: &'b mut Function,
@@ -83,8 +84,7 @@ pub(super) fn read<'a>(
         Some((reg, line)) => {
             Err(ParseError::new(line, format!("{reg} has no type or class")).into())
         }
-        None if reader.context.target == Target::Wasm32 => Ok(reader.finish_wasm()?),
-        None => Ok(()),
+        None => Ok(hook!(reader.context.target, TextHooks::finish(&mut reader))?),
     }
 }
 
@@ -192,7 +192,7 @@ impl<'a> Reader<'a, '_> {
     fn infer_successors(&mut self, block: Block) {
         let function = &*self.function;
         let targets = function.insts(block).flat_map(|inst| function.branch_targets(inst));
-        let next = function.next_block(block).filter(|_| function.can_fall_through(block));
+        let next = if function.can_fall_through(block) { function.next_block(block) } else { None };
         let mut seen = FxHashSet::default();
         let successors = targets.chain(next).filter(|&to| seen.insert(to));
         let edges = successors.map(|to| Edge { to, probability: None }).collect();
@@ -266,10 +266,6 @@ impl<'a> Reader<'a, '_> {
             self.complete_subreg_to_reg(line, &mut operands)?;
         }
 
-        let opcode = match opcode {
-            Opcode::X86(opcode) => Opcode::X86(opcode.variant_for(&operands)),
-            _ => opcode,
-        };
         let inst = self.function.append(block, opcode, &operands);
         self.operands = operands;
         self.share_types(inst);

@@ -6,7 +6,7 @@ use super::{ParseError, Stop};
 
 /// Always rests on a token, or at the end: blanks and comments are skipped after each one.
 #[derive(Clone)]
-pub(super) struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     rest: &'a str,
     pub line: usize,
 }

@@ -7,7 +7,7 @@ use super::ParseError;
 
 /// A run of whole lines.
 #[derive(Clone, Copy)]
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     pub text: &'a str,
     /// The number of the first.
     pub line: usize,
@@ -25,7 +25,7 @@ impl<'a> Lines<'a> {
     }
 }
 
-pub(super) struct Entry<'a> {
+pub(crate) struct Entry<'a> {
     pub key: &'a str,
     /// What follows the colon on the first line, less any comment.
     pub inline: &'a str,

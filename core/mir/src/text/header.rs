@@ -5,7 +5,8 @@ use super::cursor::Cursor;
 use super::documents::{Document, Entry};
 use super::yaml::Node;
 use super::{ParseError, Stop, Syntax};
-use crate::{Assignment, JumpTableKind, Properties, StackKind, StackObject, Stage, Target};
+use crate::targets::hook;
+use crate::{Assignment, JumpTableKind, Properties, StackKind, StackObject, Stage};
 
 /// Entries that `llc` works out for itself, and that a pass would make stale.
 const DERIVED: [&str; 4] = ["isSSA", "noPhis", "noVRegs", "hasFakeUses"];
@@ -49,15 +50,13 @@ impl<'a> Reader<'a, '_> {
             match entry.key {
                 _ if matches!(entry.inline, "[]" | "{}") || DERIVED.contains(&entry.key) => {}
                 "name" | "body" | "registers" => {}
+                _ if hook!(self.context.target, TextHooks::read_entry(self, entry))? => {}
                 "failedISel" if entry.inline == "true" => {
                     let cause = "GlobalISel gave up on it, so no pass of GlobalISel runs on it";
                     return Err(Stop::Unsupported(ParseError::new(entry.lines.line, cause)));
                 }
                 "liveins" => self.function_live_ins(entry)?,
                 "stack" | "fixedStack" => self.stack_objects(entry)?,
-                "machineFunctionInfo" if self.context.target == Target::Wasm32 => {
-                    self.wasm_signature(entry)?
-                }
                 "constants" => self.pool(entry)?,
                 "jumpTable" => self.jump_tables(entry)?,
                 _ => {
@@ -123,10 +122,6 @@ impl<'a> Reader<'a, '_> {
                         item.line,
                         "a variable-sized stack object",
                     )));
-                }
-                _ if item.text("stack-id") == "wasm-local" => {
-                    let cause = ParseError::new(item.line, "a stack object in a Wasm local");
-                    return Err(Stop::Unsupported(cause));
                 }
                 _ if is_fixed => StackKind::Fixed {
                     offset: item.number::<i32>("offset", Some(0))?.into(),

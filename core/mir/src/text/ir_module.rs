@@ -1,19 +1,16 @@
 //! The embedded IR module. Machine code needs little from it: the triple, the size of each
 //! variable, the attributes of each function, and `!range` metadata. The rest stays text.
 
-use std::fmt::Write;
-
 use rustc_hash::FxHashMap;
 
-use super::{cursor::name_length, documents::Lines, names::canonical, wasm};
-use crate::targets::wasm::Signature;
-use crate::{Callee, CalleeMemory, Context, Function, Inst, SymbolData, SymbolKind};
+use super::{cursor::name_length, documents::Lines, names::canonical};
+use crate::{Callee, CalleeMemory, Context, SymbolKind, Target};
 
 #[derive(Default)]
-pub(super) struct IrModule<'a> {
+pub(crate) struct IrModule<'a> {
     /// With its line.
     pub triple: Option<(usize, &'a str)>,
-    pub is_big_endian: bool,
+    has_big_endian_layout: bool,
     /// Each name, with the text after it.
     variables: Vec<(&'a str, &'a str)>,
     functions: Vec<(&'a str, &'a str)>,
@@ -33,9 +30,8 @@ impl<'a> IrModule<'a> {
                 module.variables.extend(split_name(line));
             } else if line.starts_with("target triple") {
                 module.triple = line.split('"').nth(1).map(|triple| (number, triple));
-                module.is_big_endian |= line.contains("\"aarch64_be");
             } else if line.starts_with("target datalayout") {
-                module.is_big_endian |= line.contains("\"E");
+                module.has_big_endian_layout |= line.contains("\"E");
             } else if line.starts_with('!') {
                 module.numbered.extend(split_name(line));
             } else if let Some(group) = line.strip_prefix("attributes ") {
@@ -43,6 +39,12 @@ impl<'a> IrModule<'a> {
             }
         }
         module
+    }
+
+    pub fn is_big_endian(&self, target: Target) -> bool {
+        let Some(own) = target.big_endian_triple() else { return false };
+        let is_same = |(_, triple): (_, &str)| triple.split('-').next() == own.split('-').next();
+        self.has_big_endian_layout || self.triple.is_some_and(is_same)
     }
 
     pub fn declare_symbols(&self, context: &mut Context) {
@@ -66,7 +68,11 @@ impl<'a> IrModule<'a> {
     fn callee(&self, parameters: &str) -> Callee {
         let mut depth = 0;
         let close = parameters.find(|c| {
-            depth += i32::from(c == '(') - i32::from(c == ')');
+            match c {
+                '(' => depth += 1,
+                ')' => depth -= 1,
+                _ => {}
+            }
             depth == 0
         });
         let own = close.and_then(|close| parameters.get(close..)).unwrap_or("");
@@ -132,47 +138,4 @@ fn type_bytes<'a>(words: impl Iterator<Item = &'a str>) -> Option<u64> {
         return count.checked_mul(element).filter(|&bytes| bytes != 0);
     }
     None
-}
-
-/// Writes attributes in the spelling that every release from 13 on reads.
-pub(super) fn print_attributes(out: &mut String, callee: Callee) {
-    out.push_str(match callee.memory {
-        CalleeMemory::None => " readnone",
-        CalleeMemory::ReadsSome => " readonly argmemonly",
-        CalleeMemory::Reads => " readonly",
-        CalleeMemory::WritesSome => " argmemonly",
-        CalleeMemory::Any => "",
-    });
-    out.push_str(if callee.no_unwind { " nounwind" } else { "" });
-    out.push_str(if callee.no_return { " noreturn" } else { "" });
-}
-
-/// Declares a symbol that `user` names.
-pub(super) fn print_declaration(
-    out: &mut String,
-    SymbolData { name, kind }: &SymbolData,
-    function: &Function,
-    user: Inst,
-) {
-    match *kind {
-        SymbolKind::Function(callee) => {
-            let signature = Signature::of_call(function, user).unwrap_or_default();
-            out.extend(["  declare ", &wasm::ir_head(name, &signature)]);
-            print_attributes(out, callee);
-        }
-        SymbolKind::Variable { bytes, constant, address_space } => {
-            let _ = write!(out, "  {name} = external dso_local ");
-            if address_space != 0 {
-                let _ = write!(out, "addrspace({address_space}) ");
-            }
-            out.push_str(if constant { "constant " } else { "global " });
-            // Outside memory a variable is a Wasm global, which must have a value type.
-            let _ = match wasm::global_type(function, user) {
-                Some(ty) => out.write_str(ty),
-                None => write!(out, "[{} x i8]", bytes.unwrap_or(0)),
-            };
-        }
-        SymbolKind::External => return,
-    }
-    out.push('\n');
 }

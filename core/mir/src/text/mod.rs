@@ -15,17 +15,20 @@ mod print;
 mod print_inst;
 mod symbols;
 mod syntax;
-mod wasm;
 mod yaml;
 
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use body::Reader;
+pub(crate) use cursor::Cursor;
+pub(crate) use documents::Entry;
 pub use frame_info::FrameInfo;
 pub use print::{print, print_body, print_named, print_stream};
 pub use print_inst::print_inst;
+pub use symbols::{DEBUG_LOCATION, DEBUG_VARIABLES};
 pub use syntax::Syntax;
-pub use wasm::{DEBUG_LOCATION, DEBUG_VARIABLES};
+pub(crate) use yaml::Node;
 
 use crate::{Context, Function, Stage, Target};
 
@@ -88,7 +91,7 @@ impl fmt::Display for Unsupported {
 impl std::error::Error for Unsupported {}
 
 /// Why reading a function stopped.
-enum Stop {
+pub(crate) enum Stop {
     Broken(ParseError),
     Unsupported(ParseError),
 }
@@ -100,7 +103,7 @@ impl From<ParseError> for Stop {
 }
 
 impl ParseError {
-    fn new(line: usize, message: impl Into<String>) -> Self {
+    pub(crate) fn new(line: usize, message: impl Into<String>) -> Self {
         Self { line, message: message.into() }
     }
 }
@@ -127,7 +130,7 @@ pub fn parse(text: &str, target: Option<Target>) -> Result<Module, ParseError> {
 
     let mut context = Context::new(target);
     let placeholder = Arc::new(context.clone());
-    context.big_endian = target == Target::AArch64 && ir.is_big_endian;
+    context.big_endian = ir.is_big_endian(target);
     context.ir = file.ir.as_ref().map(documents::Lines::dedented);
     ir.declare_symbols(&mut context);
 
@@ -168,7 +171,10 @@ fn guess_target(file: &documents::File<'_>) -> Result<Target, ParseError> {
             Some(name) => target.registers().find_reg(name).is_some(),
             None => target.find_opcode(word).is_some(),
         });
-        owners.next().copied().filter(|_| owners.next().is_none())
+        match (owners.next(), owners.next()) {
+            (Some(&owner), None) => Some(owner),
+            _ => None,
+        }
     };
     words.find_map(only_owner).ok_or_else(|| {
         let message = "cannot tell the target: there is no triple, and no register that shows it";

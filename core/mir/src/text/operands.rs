@@ -232,7 +232,7 @@ impl Reader<'_, '_> {
         number < self.body.text.len()
     }
 
-    pub(super) fn vreg(&mut self, line: &mut Cursor<'_>) -> Result<VReg, ParseError> {
+    pub(crate) fn vreg(&mut self, line: &mut Cursor<'_>) -> Result<VReg, ParseError> {
         line.expect("%")?;
         let name = line.word();
         if name.is_empty() {

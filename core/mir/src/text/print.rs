@@ -5,12 +5,13 @@ use std::fmt::Write;
 
 use cranelift_entity::EntityRef;
 
+use super::Syntax;
 use super::cursor::{is_name_byte, name_length};
 use super::names::{self, canonical};
 use super::print_inst::{print_number, write_inst};
 use super::symbols::Symbols;
-use super::{Syntax, wasm};
-use crate::{Block, Function, Properties, StackKind, Target};
+use crate::targets::hook;
+use crate::{Block, Function, Properties, StackKind};
 
 /// A whole file. The functions must agree on their IR module, if any, and on what each symbol is.
 pub fn print<'a>(functions: impl IntoIterator<Item = &'a Function>) -> String {
@@ -199,9 +200,7 @@ fn print_header(out: &mut String, function: &Function) {
         out.extend([key, ": true\n"]);
     }
     out.extend(function.other_entries.iter().map(String::as_str));
-    if function.target() == Target::Wasm32 {
-        wasm::print_function_info(out, function);
-    }
+    hook!(function.target(), TextHooks::print_entries(out, function));
 
     print_list(out, "liveins:", &function.live_ins, |out, &(phys, copy)| {
         out.extend(["reg: '$", &function.registers().regs[phys].name, "'"]);
@@ -291,7 +290,7 @@ fn write_body(out: &mut String, function: &Function, indent: &str, syntax: Synta
         for inst in function.insts(block) {
             out.extend([indent, "  "]);
             write_inst(out, function, inst, syntax);
-            wasm::print_stackified(out, function, inst);
+            hook!(function.target(), TextHooks::print_comment(out, function, inst));
             out.push('\n');
         }
     }

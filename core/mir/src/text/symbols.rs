@@ -1,11 +1,31 @@
 //! The IR that stands in for a module, where functions have none: a stub for each, and their symbols.
 
 use std::collections::BTreeMap;
+use std::fmt::Write;
 
-use super::ir_module::{print_attributes, print_declaration};
-use super::{names, wasm};
-use crate::targets::wasm::Signature;
-use crate::{Function, Opcode, Operand, SymbolKind, Target, Traits};
+use super::names;
+use crate::targets::hook;
+use crate::{
+    Callee, CalleeMemory, Function, Inst, Opcode, Operand, SymbolData, SymbolKind, Traits,
+};
+
+/// The variables that a function without an IR module can name in a `DBG_VALUE`.
+pub const DEBUG_VARIABLES: [&str; 3] = ["!5", "!6", "!7"];
+/// The annotation for such a `DBG_VALUE`.
+pub const DEBUG_LOCATION: &str = "debug-location !4";
+
+const DEBUG_METADATA: &str = r#"  !llvm.dbg.cu = !{!0}
+  !llvm.module.flags = !{!2}
+  !variables = !{!4, !5, !6, !7}
+  !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1)
+  !1 = !DIFile(filename: "f.c", directory: "")
+  !2 = !{i32 2, !"Debug Info Version", i32 3}
+  !3 = distinct !DISubprogram(name: "f", type: !DISubroutineType(types: !{}), unit: !0)
+  !4 = !DILocation(line: 1, scope: !3)
+  !5 = !DILocalVariable(name: "x", scope: !3)
+  !6 = !DILocalVariable(name: "y", scope: !3)
+  !7 = !DILocalVariable(name: "z", scope: !3)
+"#;
 
 #[derive(Default)]
 pub(super) struct Symbols {
@@ -16,7 +36,7 @@ pub(super) struct Symbols {
 struct Declaration {
     kind: SymbolKind,
     text: String,
-    /// A Wasm symbol takes its type from a call, if there is one.
+    /// Where functions have types, a symbol takes its own from a call, if there is one.
     is_from_call: bool,
 }
 
@@ -43,9 +63,7 @@ impl Symbols {
     /// The stub takes the place of any declaration of its name.
     pub fn print_stub(&mut self, out: &mut String, name: &str, function: &Function) {
         let name = names::global(name.as_bytes());
-        let is_wasm = function.target() == Target::Wasm32;
-        let signature = if is_wasm { Signature::of(function) } else { Signature::default() };
-        out.extend(["  define ", &wasm::ir_head(&name, &signature)]);
+        out.extend(["  define ", &ir_head(&name, function, None)]);
         if let Some(Declaration { kind: SymbolKind::Function(callee), .. }) =
             self.by_name.remove(&*name)
         {
@@ -59,6 +77,52 @@ impl Symbols {
     }
 
     pub fn metadata(&self) -> &'static str {
-        if self.has_debug_values { wasm::DEBUG_METADATA } else { "" }
+        if self.has_debug_values { DEBUG_METADATA } else { "" }
     }
+}
+
+/// Writes attributes in the spelling that every release from 13 on reads.
+fn print_attributes(out: &mut String, callee: Callee) {
+    out.push_str(match callee.memory {
+        CalleeMemory::None => " readnone",
+        CalleeMemory::ReadsSome => " readonly argmemonly",
+        CalleeMemory::Reads => " readonly",
+        CalleeMemory::WritesSome => " argmemonly",
+        CalleeMemory::Any => "",
+    });
+    out.push_str(if callee.no_unwind { " nounwind" } else { "" });
+    out.push_str(if callee.no_return { " noreturn" } else { "" });
+}
+
+/// Declares a symbol that `user` names.
+fn print_declaration(
+    out: &mut String,
+    SymbolData { name, kind }: &SymbolData,
+    function: &Function,
+    user: Inst,
+) {
+    match *kind {
+        SymbolKind::Function(callee) => {
+            out.extend(["  declare ", &ir_head(name, function, Some(user))]);
+            print_attributes(out, callee);
+        }
+        SymbolKind::Variable { bytes, constant, address_space } => {
+            let _ = write!(out, "  {name} = external dso_local ");
+            if address_space != 0 {
+                let _ = write!(out, "addrspace({address_space}) ");
+            }
+            out.push_str(if constant { "constant " } else { "global " });
+            let _ = match hook!(function.target(), TextHooks::ir_variable_type(function, user)) {
+                Some(ty) => out.write_str(ty),
+                None => write!(out, "[{} x i8]", bytes.unwrap_or(0)),
+            };
+        }
+        SymbolKind::External => return,
+    }
+    out.push('\n');
+}
+
+fn ir_head(name: &str, function: &Function, user: Option<Inst>) -> String {
+    let own = hook!(function.target(), TextHooks::ir_head(name, function, user));
+    own.unwrap_or_else(|| format!("void {name}()"))
 }

@@ -11,7 +11,7 @@ const MAX_DEPTH: usize = 16;
 
 /// A scalar, or a collection. A map's children alternate between keys and values.
 #[derive(Default)]
-pub(super) struct Node {
+pub(crate) struct Node {
     pub line: usize,
     pub scalar: String,
     pub children: Vec<Node>,

@@ -7,9 +7,8 @@ mod operands;
 mod physical;
 mod selected;
 mod ssa;
-mod wasm;
-mod x86;
 
+use crate::targets::hook;
 use crate::{Cfg, Construct, Function, Inst, Properties, Stage, text::print_inst};
 
 /// A broken rule, and where.
@@ -25,15 +24,15 @@ pub struct VerifyError {
 
 impl VerifyError {
     #[cold]
-    fn at(function: &Function, inst: Inst, rule: &'static str) -> Self {
+    pub(crate) fn at(function: &Function, inst: Inst, rule: &'static str) -> Self {
         Self { rule, place: print_inst(function, inst), line: function.line(inst) }
     }
 }
 
 /// The outcome of checking one instruction: the rule that it breaks, if any.
-type Check = Result<(), &'static str>;
+pub(crate) type Check = Result<(), &'static str>;
 
-fn require(holds: bool, rule: &'static str) -> Check {
+pub(crate) fn require(holds: bool, rule: &'static str) -> Check {
     if holds { Ok(()) } else { Err(rule) }
 }
 
@@ -55,9 +54,7 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
         control::check(function, block)?;
     }
     let cfg = Cfg::new(function);
-    if function.target() == crate::Target::Wasm32 {
-        wasm::check(function, &cfg)?;
-    }
+    hook!(function.target(), VerifyHooks::check_function(function, &cfg))?;
     check_stage(function)?;
     if function.stage <= Stage::Ssa {
         ssa::check(function, &cfg)?;

@@ -4,8 +4,9 @@
 use std::cell::OnceCell;
 
 use super::{Check, require};
+use crate::targets::hook;
 use crate::{
-    AsmKind, Function, Inst, Opcode, Operand, Properties, Reg, RegFlags, RegOperand, Stage, Target,
+    AsmKind, Function, Inst, Opcode, Operand, Properties, Reg, RegFlags, RegOperand, Stage,
 };
 
 /// `is_ssa` caches an answer that few functions need.
@@ -32,9 +33,7 @@ pub(super) fn check(function: &Function, inst: Inst, is_ssa: &OnceCell<bool>) ->
         let misplaced = if operand.is_def() { RegFlags::KILLED } else { RegFlags::DEAD };
         require(!operand.flags.contains(misplaced), "a def is `killed`, or a use is `dead`")?;
     }
-    if function.target() == Target::X86_64 {
-        super::x86::check(function, inst)?;
-    }
+    hook!(function.target(), VerifyHooks::check_inst(function, inst))?;
     match opcode {
         Opcode::SubregToReg => check_subreg_to_reg(function, inst),
         Opcode::InlineAsm | Opcode::InlineAsmBr => check_inline_asm(function, inst),
@@ -117,12 +116,12 @@ fn check_inline_asm(function: &Function, inst: Inst) -> Check {
     require(has_head, "inline asm does not start with its text and options")?;
     let is_marked = function.branch_targets(inst).all(|block| function.block(block).is_asm_target);
     require(is_marked, "inline asm jumps to a block that is not marked as its target")?;
+    let takes_numbers = hook!(function.target(), VerifyHooks::ASM_TAKES_NUMBERS);
     let mut end = AsmKind::FIRST_GROUP;
     for (number, group) in function.asm_groups(inst).enumerate() {
         let members = &operands[group.operands.clone()];
         let fits = |operand: &Operand| match group.kind {
-            // The number of a Wasm local, once locals are explicit.
-            _ if function.target() == crate::Target::Wasm32 && operand.as_imm().is_some() => true,
+            _ if takes_numbers && operand.as_imm().is_some() => true,
             AsmKind::Def | AsmKind::EarlyClobberDef | AsmKind::Clobber => operand.is_def(),
             AsmKind::Use => operand.as_reg().is_some_and(|reg| !reg.is_def()),
             AsmKind::Imm | AsmKind::Memory | AsmKind::Callee => !operand.is_def(),

@@ -4,32 +4,26 @@
 //! register becomes a local, unless it is *stackified* and travels on the operand stack.
 
 mod asm;
+mod opcode;
 mod ops;
+mod registers;
 mod signature;
 mod stack;
 mod table;
-
-use std::sync::LazyLock;
+mod text;
+mod verify;
 
 pub use asm::{AsmEffects, asm_operands};
+pub use opcode::Opcode;
 pub use ops::{
     Conversion, FloatBinary, FloatUnary, IntBinary, IntUnary, Lanes, Op, ValType, WideOp,
 };
+pub use registers::*;
 pub use signature::Signature;
 pub use stack::{Fetch, StackError, fetches, stack_inputs, stackify_all};
-pub use table::Opcode;
 
-use super::{ClassDesc, PhysReg, RegClass, RegisterFile};
+use super::{RegisterFile, hooks::Hooks};
 use crate::{Function, Inst, Operand, Position, RegFlags, RegOperand};
-
-/// Holds no value. `ARGUMENT_*` reads it and the rest write it, which keeps arguments first.
-pub const ARGUMENTS: PhysReg = PhysReg(0);
-/// Holds no value. Every member of an expression tree reads and writes it.
-pub const VALUE_STACK: PhysReg = PhysReg(1);
-pub const SP32: PhysReg = PhysReg(2);
-pub const SP64: PhysReg = PhysReg(3);
-pub const I32: RegClass = ValType::I32.class();
-pub const I64: RegClass = ValType::I64.class();
 
 /// Wasm engines share this limit.
 pub const MAX_LOCALS: i64 = 50_000;
@@ -37,16 +31,25 @@ pub const MAX_LOCALS: i64 = 50_000;
 /// The global that holds the address of the stack in linear memory.
 pub const STACK_POINTER: &str = "&__stack_pointer";
 
-pub(super) static REGISTERS: LazyLock<RegisterFile> = LazyLock::new(|| {
-    let mut file = RegisterFile::default();
-    for name in ["arguments", "value_stack", "sp32", "sp64"] {
-        file.add_root(name, 0, true);
+pub(crate) struct Model;
+
+impl Hooks for Model {
+    const TRIPLE: &str = "wasm32-unknown-unknown";
+    const BIG_ENDIAN_TRIPLE: Option<&str> = None;
+    const ARCHITECTURES: &[&str] = &["wasm32"];
+    const POINTER_BITS: u32 = 32;
+    const ALLOCATES_REGISTERS: bool = false;
+    const JUMP: Option<&str> = Some("BR");
+
+    #[inline]
+    fn registers() -> &'static RegisterFile {
+        &REGISTERS
     }
-    for ty in ValType::ALL {
-        file.classes.push(ClassDesc { name: ty.name(), bits: ty.bits(), members: Vec::new() });
+
+    fn own_opcodes() -> Vec<crate::Opcode> {
+        Opcode::all().map(Into::into).collect()
     }
-    file
-});
+}
 
 /// What `inst` does, if it is a Wasm instruction.
 #[inline]

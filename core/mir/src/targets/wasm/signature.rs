@@ -45,7 +45,11 @@ impl Signature {
         let (results, inputs) = function.operands(call).split_at(function.def_count(call));
         let mut params = types(function, inputs);
         if call != inst {
-            params.pop().filter(|_| op(function, call) == Some(Op::CallIndirect))?;
+            if op(function, call) != Some(Op::CallIndirect) {
+                return None;
+            }
+            // The last input is the callee.
+            params.pop()?;
         }
         Some(Self { params, results: types(function, results) })
     }

@@ -1,10 +1,5 @@
 //! Every Wasm opcode, built family by family: one description for each operation, over its types.
 
-use std::fmt;
-use std::sync::LazyLock;
-
-use rustc_hash::FxHashMap;
-
 use super::ValType::{self, F32, F64, I32, I64, V128};
 use super::{
     ARGUMENTS, Conversion, FloatBinary, FloatUnary, IntBinary, IntUnary, Lanes, Op, SP32, SP64,
@@ -13,83 +8,16 @@ use super::{
 use crate::OperandKind::{self, Address, Any, AnyReg, Block, Class, Float, Imm, ImmOrAddress};
 use crate::{Desc, FloatPredicate, IntPredicate, Traits};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Opcode(u16);
-
-impl Opcode {
-    pub const ARGUMENT_I32: Self = Self(0);
-    pub const ARGUMENT_I64: Self = Self(1);
-    pub const CALL: Self = Self(2);
-    pub const RETURN: Self = Self(3);
-
-    /// The opcode for `op` on `ty`, which must exist. Untyped operations are listed under `i32`.
-    pub fn new(op: Op, ty: ValType) -> Self {
-        TABLE.by_op[&(op, ty)]
-    }
-
-    pub fn all() -> impl Iterator<Item = Self> {
-        (0..TABLE.rows.len() as u16).map(Self)
-    }
-
-    /// The opcode behind a name such as `anonymous_8877MEMORY_COPY_A32`. LLVM's build numbers a
-    /// few opcodes in this way, and each release differently.
-    pub fn numbered(name: &str) -> Option<Self> {
-        let stem = name.strip_prefix("anonymous_")?.trim_start_matches(char::is_numeric);
-        Self::all().find(|opcode| stem.starts_with("MEMORY_") && opcode.desc().name.ends_with(stem))
-    }
-
-    #[inline]
-    fn row(self) -> &'static Row {
-        &TABLE.rows[usize::from(self.0)]
-    }
-
-    #[inline]
-    pub fn desc(self) -> &'static Desc {
-        &self.row().desc
-    }
-
-    #[inline]
-    pub fn op(self) -> Op {
-        self.row().op
-    }
-
-    /// The type of what is compared, stored or set; for the rest, that of the result.
-    #[inline]
-    pub fn ty(self) -> ValType {
-        self.row().ty
-    }
-
-    /// Whether this release of LLVM, from 13 on, knows the opcode by the name in [`Self::desc`].
-    pub fn is_in_release(self, release: u32) -> bool {
-        match self.op() {
-            Op::MemorySize | Op::MemoryGrow => release == 22,
-            Op::MemoryCopy | Op::MemoryFill | Op::Wide(_) => release >= 22,
-            _ => true,
-        }
-    }
+pub(super) struct Row {
+    pub op: Op,
+    pub ty: ValType,
+    pub desc: Desc,
 }
 
-impl fmt::Debug for Opcode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.desc().name)
-    }
-}
+struct Table(Vec<Row>);
 
-struct Row {
-    op: Op,
-    ty: ValType,
-    desc: Desc,
-}
-
-#[derive(Default)]
-struct Table {
-    rows: Vec<Row>,
-    /// Of two names for one operation, the first.
-    by_op: FxHashMap<(Op, ValType), Opcode>,
-}
-
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let mut table = Table::default();
+pub(super) fn build() -> Vec<Row> {
+    let mut table = Table(Vec::new());
     table.calling_convention();
     table.control();
     ValType::ALL.iter().for_each(|&ty| table.moves(ty));
@@ -100,8 +28,8 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table.conversions();
     table.wide_arithmetic();
     table.vectors();
-    table
-});
+    table.0
+}
 
 /// An input of type `ty`. Until frames are laid out, a stack slot can stand for any `i32`.
 fn input(ty: ValType) -> OperandKind {
@@ -133,8 +61,7 @@ impl Table {
             implicit_defs: &[ARGUMENTS],
             ..Desc::new(name.into().leak())
         };
-        self.by_op.entry((op, ty)).or_insert(Opcode(self.rows.len() as u16));
-        &mut self.rows.push_mut(Row { op, ty, desc }).desc
+        &mut self.0.push_mut(Row { op, ty, desc }).desc
     }
 
     /// Adds `STEM_TYPE`, whose inputs are all values.
@@ -160,7 +87,6 @@ impl Table {
         (desc.implicit_uses, desc.traits) = (&[SP32, SP64], Traits::CALL);
     }
 
-    /// Starts with the opcodes that have constants, in their order.
     fn calling_convention(&mut self) {
         self.argument("i32", I32);
         self.argument("i64", I64);
@@ -219,8 +145,12 @@ impl Table {
 
     fn accesses(&mut self, ty: ValType) {
         let place = [Imm, ImmOrAddress, input(I32), input(ty)];
-        let narrow = [8, 16, 32].into_iter().filter(|&bits| bits < ty.bits());
-        for bits in narrow.filter(|_| matches!(ty, I32 | I64)).chain([ty.bits()]) {
+        let widths: &[u32] = match ty {
+            I32 => &[8, 16, 32],
+            I64 => &[8, 16, 32, 64],
+            _ => &[ty.bits()],
+        };
+        for &bits in widths {
             let (bytes, is_full) = ((bits / 8) as u8, bits == ty.bits());
             let width = if is_full { String::new() } else { bits.to_string() };
             let signs: &[_] = if is_full { &[""] } else { &["_S", "_U"] };
@@ -338,8 +268,9 @@ impl Table {
             add("CONST_V128", Op::VectorConst(lanes), &vec![literal(lane); lanes.count() as usize]);
             add("SPLAT", Op::Splat(lanes), &[input(lane)]);
             add("REPLACE_LANE", Op::ReplaceLane(lanes), &[vector, Imm, input(lane)]);
-            for op in [Add, Sub].into_iter().filter(|_| !lane.is_float()) {
-                add(op.name(), Op::LaneWise(op, lanes), &[vector; 2]);
+            if !lane.is_float() {
+                add("ADD", Op::LaneWise(Add, lanes), &[vector; 2]);
+                add("SUB", Op::LaneWise(Sub, lanes), &[vector; 2]);
             }
             let signs: &[_] = if lanes.lane_bits() < 32 { &["_s", "_u"] } else { &[""] };
             for &sign in signs {

@@ -1,38 +1,90 @@
 //! The registers of x86-64, under LLVM's names. Those of APX and AVX-512 are not modelled.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::targets::{ClassDesc, MaskDesc, RegisterFile, SubRegDesc};
+use self::Root::{General, Reserved, Status, Vector};
+use crate::targets::{ClassDesc, MaskDesc, RegisterFile, SubRegDesc, constants::row};
 use crate::{Function, PhysReg, Reg, RegClass, RegMask, RegOperand, SubReg};
 
-// The roots come first: the general registers in the order of their encoding, then `xmm`.
-pub const RAX: PhysReg = PhysReg(0);
-pub const RCX: PhysReg = PhysReg(1);
-pub const RDX: PhysReg = PhysReg(2);
-pub const RBX: PhysReg = PhysReg(3);
-pub const RSP: PhysReg = PhysReg(4);
-pub const RBP: PhysReg = PhysReg(5);
-pub const RSI: PhysReg = PhysReg(6);
-pub const RDI: PhysReg = PhysReg(7);
-pub const XMM0: PhysReg = PhysReg(16);
-pub const EFLAGS: PhysReg = PhysReg(32);
-pub const SSP: PhysReg = PhysReg(33);
-pub const RIP: PhysReg = PhysReg(34);
-pub const MXCSR: PhysReg = PhysReg(35);
+#[derive(Clone, Copy)]
+enum Root {
+    /// With the names of its low 32, 16 and 8 bits.
+    General(&'static str),
+    Vector,
+    /// These two have a width.
+    Status(u32),
+    Reserved(u32),
+}
 
-pub const SUB_8BIT: SubReg = SubReg(0);
-pub const SUB_8BIT_HI: SubReg = SubReg(1);
-pub const SUB_16BIT: SubReg = SubReg(2);
-pub const SUB_32BIT: SubReg = SubReg(3);
+#[rustfmt::skip]
+const ROOTS: &[(&str, Root)] = &[
+    ("rax", General("eax ax al")), ("rcx", General("ecx cx cl")), ("rdx", General("edx dx dl")),
+    ("rbx", General("ebx bx bl")), ("rsp", General("esp sp spl")), ("rbp", General("ebp bp bpl")),
+    ("rsi", General("esi si sil")), ("rdi", General("edi di dil")),
+    ("r8", General("r8d r8w r8b")), ("r9", General("r9d r9w r9b")),
+    ("r10", General("r10d r10w r10b")), ("r11", General("r11d r11w r11b")),
+    ("r12", General("r12d r12w r12b")), ("r13", General("r13d r13w r13b")),
+    ("r14", General("r14d r14w r14b")), ("r15", General("r15d r15w r15b")),
+    ("xmm0", Vector), ("xmm1", Vector), ("xmm2", Vector), ("xmm3", Vector), ("xmm4", Vector),
+    ("xmm5", Vector), ("xmm6", Vector), ("xmm7", Vector), ("xmm8", Vector), ("xmm9", Vector),
+    ("xmm10", Vector), ("xmm11", Vector), ("xmm12", Vector), ("xmm13", Vector), ("xmm14", Vector),
+    ("xmm15", Vector),
+    ("eflags", Status(32)), ("ssp", Reserved(64)), ("rip", Reserved(64)), ("mxcsr", Reserved(32)),
+    ("fpcw", Reserved(16)), ("fpsw", Reserved(16)), ("df", Status(1)),
+];
 
-pub const CSR_64: RegMask = RegMask(0);
-pub const CSR_NOREGS: RegMask = RegMask(1);
+const fn root(name: &str) -> PhysReg {
+    PhysReg(row(ROOTS, name) as u16)
+}
 
-pub(in crate::targets) static REGISTERS: LazyLock<RegisterFile> = LazyLock::new(|| {
+pub const RAX: PhysReg = root("rax");
+pub const RCX: PhysReg = root("rcx");
+pub const RDX: PhysReg = root("rdx");
+pub const RBX: PhysReg = root("rbx");
+pub const RSP: PhysReg = root("rsp");
+pub const RBP: PhysReg = root("rbp");
+pub const RSI: PhysReg = root("rsi");
+pub const RDI: PhysReg = root("rdi");
+pub const XMM0: PhysReg = root("xmm0");
+pub const EFLAGS: PhysReg = root("eflags");
+pub const SSP: PhysReg = root("ssp");
+pub const RIP: PhysReg = root("rip");
+pub const MXCSR: PhysReg = root("mxcsr");
+
+/// Each with LLVM's number for it, and the bits that it names.
+const SUB_REGS: &[(&str, (u8, Range<u32>))] = &[
+    ("sub_8bit", (1, 0..8)),
+    ("sub_8bit_hi", (2, 8..16)),
+    ("sub_16bit", (4, 0..16)),
+    ("sub_32bit", (6, 0..32)),
+];
+pub const SUB_8BIT: SubReg = SubReg(row(SUB_REGS, "sub_8bit") as u8);
+pub const SUB_8BIT_HI: SubReg = SubReg(row(SUB_REGS, "sub_8bit_hi") as u8);
+pub const SUB_16BIT: SubReg = SubReg(row(SUB_REGS, "sub_16bit") as u8);
+pub const SUB_32BIT: SubReg = SubReg(row(SUB_REGS, "sub_32bit") as u8);
+
+/// Each with the general registers that it preserves, and the numbers of the `xmm` registers.
+const MASKS: &[(&str, (&str, Range<u32>))] = &[
+    ("csr_64", ("rbx rbp r12 r13 r14 r15", 0..0)),
+    ("csr_noregs", ("", 0..0)),
+    ("csr_win64", ("rbx rbp r12 r13 r14 r15 rsi rdi", 6..16)),
+    ("csr_64_rt_mostregs", ("rbx rbp r12 r13 r14 r15 rax rcx rdx rsi rdi r8 r9 r10", 0..0)),
+    ("csr_64_rt_allregs", ("rbx rbp r12 r13 r14 r15 rax rcx rdx rsi rdi r8 r9 r10", 0..16)),
+    ("csr_64_mostregs", ("rbx rbp r12 r13 r14 r15 rcx rdx rsi rdi r8 r9 r10 r11", 0..16)),
+    ("csr_64_allregs", ("rbx rbp r12 r13 r14 r15 rax rcx rdx rsi rdi r8 r9 r10 r11", 0..16)),
+];
+pub const CSR_64: RegMask = RegMask(row(MASKS, "csr_64") as u8);
+pub const CSR_NOREGS: RegMask = RegMask(row(MASKS, "csr_noregs") as u8);
+
+pub(super) static REGISTERS: LazyLock<RegisterFile> = LazyLock::new(|| {
     let mut file = RegisterFile::default();
     add_registers(&mut file);
     add_classes(&mut file);
-    add_masks(&mut file);
+    for (name, (general, vectors)) in MASKS {
+        let preserved = [file.list(general), xmm(vectors.clone())].concat();
+        file.masks.push(MaskDesc { name, preserved });
+    }
     file.stack_pointer = Some(RSP);
     file.arguments = [file.list("rdi rsi rdx rcx r8 r9"), xmm(0..8)];
     file
@@ -54,35 +106,28 @@ pub fn shape(function: &Function, operand: RegOperand) -> Option<(u32, bool)> {
             (class.bits, class.members[0])
         }
     };
-    Some((operand.sub.map_or(bits, |sub| file.sub_regs[sub].bits), file.regs[member].root < XMM0))
+    let is_general = matches!(ROOTS[usize::from(file.regs[member].root.0)].1, General(_));
+    Some((operand.sub.map_or(bits, |sub| file.sub_regs[sub].bits), is_general))
 }
 
-fn xmm(numbers: std::ops::Range<u16>) -> Vec<PhysReg> {
-    numbers.map(|number| PhysReg(XMM0.0 + number)).collect()
+fn xmm(numbers: Range<u32>) -> Vec<PhysReg> {
+    numbers.map(|number| root(&format!("xmm{number}"))).collect()
 }
 
+/// The roots come first, so that each has its index in [`ROOTS`].
 fn add_registers(file: &mut RegisterFile) {
-    let legacy = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"].map(|name| {
-        let low = format!("{}l", name.trim_end_matches('x'));
-        [format!("r{name}"), format!("e{name}"), name.to_owned(), low]
-    });
-    let numbered = (8..16).map(|number| ["", "d", "w", "b"].map(|size| format!("r{number}{size}")));
-    let general: Vec<_> = legacy.into_iter().chain(numbered).collect();
-
-    for [name, ..] in &general {
-        file.add_root(name, 64, name == "rsp");
+    for &(name, kind) in ROOTS {
+        match kind {
+            General(_) => file.add_root(name, 64, name == "rsp"),
+            Vector => file.add_root(name, 128, false),
+            Status(bits) => file.add_root(name, bits, false),
+            Reserved(bits) => file.add_root(name, bits, true),
+        };
     }
-    for number in 0..16 {
-        file.add_root(&format!("xmm{number}"), 128, false);
-    }
-    file.add_root("eflags", 32, false);
-    for (name, bits) in [("ssp", 64), ("rip", 64), ("mxcsr", 32), ("fpcw", 16), ("fpsw", 16)] {
-        file.add_root(name, bits, true);
-    }
-    file.add_root("df", 1, false);
-    for (root, [_, parts @ ..]) in (0..).map(PhysReg).zip(&general) {
-        for (name, bits) in parts.iter().zip([32, 16, 8]) {
-            file.add_part(name, root, 0, bits);
+    for &(name, kind) in ROOTS {
+        let General(parts) = kind else { continue };
+        for (part, bits) in parts.split(' ').zip([32, 16, 8]) {
+            file.add_part(part, root(name), 0, bits);
         }
     }
     for (name, root) in [("ah", RAX), ("ch", RCX), ("dh", RDX), ("bh", RBX)] {
@@ -90,15 +135,8 @@ fn add_registers(file: &mut RegisterFile) {
     }
     file.add_part("eip", RIP, 0, 32);
     file.add_part("ip", RIP, 0, 16);
-
-    let indexes = [
-        ("sub_8bit", 1, 0, 8),
-        ("sub_8bit_hi", 2, 8, 8),
-        ("sub_16bit", 4, 0, 16),
-        ("sub_32bit", 6, 0, 32),
-    ];
-    for (name, number, offset, bits) in indexes {
-        file.sub_regs.push(SubRegDesc { name, number, offset, bits });
+    for &(name, (number, Range { start, end })) in SUB_REGS {
+        file.sub_regs.push(SubRegDesc { name, number, offset: start, bits: end - start });
     }
 }
 
@@ -136,7 +174,8 @@ const APX: u64 = 1 << 63;
 /// The roots of a class's members, one bit each. A name is a width and a list of conditions.
 fn roots(file: &RegisterFile, name: &str) -> u64 {
     let set = |names| file.list(names).iter().map(|reg| 1 << reg.0).sum::<u64>();
-    let mut allowed = 0xffff | APX | set("rip");
+    let legacy = set("rax rcx rdx rbx rsp rbp rsi rdi");
+    let mut allowed = legacy | set("r8 r9 r10 r11 r12 r13 r14 r15 rip") | APX;
     let mut narrow = false;
     for word in name.split('_') {
         narrow = if word.starts_with("gr") { word != "gr64" } else { narrow };
@@ -144,12 +183,12 @@ fn roots(file: &RegisterFile, name: &str) -> u64 {
             "gr8" | "gr16" | "gr32" | "8bit" => !set("rip"),
             "nosp" => !set("rsp rip"),
             "norex2" => !APX,
-            "norex" => 0xff | set("rip"),
+            "norex" => legacy | set("rip"),
             "abcd" => set("rax rbx rcx rdx"),
             "tc" if narrow => set("rax rcx rdx rsp"),
             "tc" => set("rax rcx rdx rsi rdi r8 r9 r11 rsp rip"),
             "tcw64" => set("rax rcx rdx r8 r9 r10 r11 rsp rip"),
-            "gr64pltsafe" => 0xffff & !set("r10 r11 rsp"),
+            "gr64pltsafe" => !APX & !set("r10 r11 rsp rip"),
             "argref" if !narrow => set("r10 r11"),
             "argref" | "dc" => set("rcx rdx"),
             "a" => set("rax"),
@@ -181,26 +220,11 @@ fn add_classes(file: &mut RegisterFile) {
         });
         let members = members.map(|(reg, _)| reg).collect();
         let class = file.classes.push(ClassDesc { name, bits, members });
-        file.extended.extend((roots & APX != 0).then_some(class));
+        if roots & APX != 0 {
+            file.extended.push(class);
+        }
     }
     for (name, bits) in [("fr32", 32), ("fr64", 64), ("vr128", 128)] {
         file.classes.push(ClassDesc { name, bits, members: xmm(0..16) });
-    }
-}
-
-fn add_masks(file: &mut RegisterFile) {
-    let saved = "rbx rbp r12 r13 r14 r15";
-    let masks = [
-        ("csr_64", [saved, ""], 0..0),
-        ("csr_noregs", ["", ""], 0..0),
-        ("csr_win64", [saved, "rsi rdi"], 6..16),
-        ("csr_64_rt_mostregs", [saved, "rax rcx rdx rsi rdi r8 r9 r10"], 0..0),
-        ("csr_64_rt_allregs", [saved, "rax rcx rdx rsi rdi r8 r9 r10"], 0..16),
-        ("csr_64_mostregs", [saved, "rcx rdx rsi rdi r8 r9 r10 r11"], 0..16),
-        ("csr_64_allregs", [saved, "rax rcx rdx rsi rdi r8 r9 r10 r11"], 0..16),
-    ];
-    for (name, general, vectors) in masks {
-        let preserved = [file.list(&general.join(" ")), xmm(vectors)].concat();
-        file.masks.push(MaskDesc { name, preserved });
     }
 }

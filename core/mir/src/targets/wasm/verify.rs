@@ -2,30 +2,41 @@
 
 use smallvec::SmallVec;
 
-use super::{Check, VerifyError, require};
-use crate::targets::wasm::{self, Op, Signature, ValType};
-use crate::{Cfg, Function, Inst, Opcode, Operand, Reg, VReg};
+use super::{Op, Signature, ValType};
+use crate::targets::{hooks::VerifyHooks, wasm};
+use crate::verify::{Check, require};
+use crate::{Cfg, Function, Inst, Opcode, Operand, Reg, VReg, VerifyError};
 
-pub(super) fn check(function: &Function, cfg: &Cfg) -> Result<(), VerifyError> {
-    let mut checker = Checker { function, cfg, params: SmallVec::new(), first_return: None };
-    for inst in function.all_insts() {
-        checker.inst(inst).map_err(|rule| VerifyError::at(function, inst, rule))?;
+impl VerifyHooks for super::Model {
+    /// Those of locals, once they are explicit.
+    const ASM_TAKES_NUMBERS: bool = true;
+
+    fn check_inst(_: &Function, _: Inst) -> Check {
+        Ok(())
     }
-    let mut stackified = function.vregs().filter(|&reg| function.vreg(reg).stackified).peekable();
-    if stackified.peek().is_none() {
-        return Ok(());
-    }
-    for reg in stackified {
-        if let Some(at) = function.defs(reg).chain(function.real_uses(reg)).next() {
-            check_stackified(function, reg)
-                .map_err(|rule| VerifyError::at(function, at.inst, rule))?;
+
+    fn check_function(function: &Function, cfg: &Cfg) -> Result<(), VerifyError> {
+        let mut checker = Checker { function, cfg, params: SmallVec::new(), first_return: None };
+        for inst in function.all_insts() {
+            checker.inst(inst).map_err(|rule| VerifyError::at(function, inst, rule))?;
         }
+        let mut stackified =
+            function.vregs().filter(|&reg| function.vreg(reg).stackified).peekable();
+        if stackified.peek().is_none() {
+            return Ok(());
+        }
+        for reg in stackified {
+            if let Some(at) = function.defs(reg).chain(function.real_uses(reg)).next() {
+                check_stackified(function, reg)
+                    .map_err(|rule| VerifyError::at(function, at.inst, rule))?;
+            }
+        }
+        for &block in function.blocks() {
+            wasm::fetches(function, block, |_| {})
+                .map_err(|error| VerifyError::at(function, error.inst, error.rule))?;
+        }
+        Ok(())
     }
-    for &block in function.blocks() {
-        wasm::fetches(function, block, |_| {})
-            .map_err(|error| VerifyError::at(function, error.inst, error.rule))?;
-    }
-    Ok(())
 }
 
 fn check_stackified(function: &Function, reg: VReg) -> Check {
