@@ -43,7 +43,7 @@ fn classes_and_their_parts() {
 }
 
 #[test]
-fn named_opcodes_start_the_table() {
+fn constants_name_their_opcodes() {
     use x86::Opcode as O;
     let named = [
         O::RET,

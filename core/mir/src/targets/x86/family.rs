@@ -1,64 +1,157 @@
 //! Turns one description of an operation into its opcodes, one for each size and form.
-//!
-//! A form is written `suffix:operands`, with a letter for each operand in order:
-//!
-//! | Letter | Operand | Letter | Operand |
-//! |---|---|---|---|
-//! | `=` | register result | `i` | immediate, of at most 32 bits |
-//! | `t` | register input, tied to a result | `q` | immediate of the full width |
-//! | `r` | register input | `b` | signed byte |
-//! | `m` | memory input | `n` | unsigned byte |
-//! | `w` | memory result | `c` | condition |
-//! | `M` | memory input and result | `C` | `$cl` |
-//! | `a` | address | `0` `1` `3` `-` | the constant 0, 1, 3 or -1 |
-//! | `l` | block | `s` | symbol |
-//!
-//! Results, `t` and `M` have the size's first type, and the others its second.
 
 use super::{EFLAGS, ImmKind, Info, Op, Place, REGISTERS, Slot, class};
 use crate::{Desc, OperandKind, PhysReg, Traits};
 
-/// The name of a register class, which also gives a width.
-pub(super) type Type = &'static str;
-
-/// What stands for `#` in a name, then the types of the result and of the source.
-pub(super) type Size = (&'static str, Type, Type);
-
+/// The register classes of an opcode's result and source. They also give the widths in memory.
 #[derive(Clone, Copy)]
+pub(super) struct Size {
+    /// What stands for `{size}` in a name.
+    name: &'static str,
+    result: &'static str,
+    source: &'static str,
+}
+
+/// A size whose result and source are of one class.
+pub(super) const fn on(class: &'static str) -> Size {
+    Size { name: "", result: class, source: class }
+}
+
+impl Size {
+    pub const fn to(self, result: &'static str) -> Self {
+        Self { result, ..self }
+    }
+
+    pub const fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+}
+
+/// What stands for `{form}` in a name, and the operands in order.
+pub(super) type Form = (&'static str, &'static [Role]);
+
+/// What an operand is for. The first four have the size of the result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Def,
+    /// An input in the register of a result.
+    Tied,
+    Store,
+    /// Memory that is read and then written.
+    Update,
+    Reg,
+    Load,
+    Address,
+    /// It has at most 32 bits, so at 64 the name of the form gains a `32`.
+    Imm,
+    /// An immediate or a symbol of the full width.
+    FullImm,
+    /// Bytes have no such form: their ordinary immediate is as short.
+    SignedByte,
+    UnsignedByte,
+    Condition,
+    Block,
+    /// These two are inputs that no explicit operand stands for.
+    Cl,
+    Constant(i8),
+}
+
+impl Role {
+    /// Where the value is, and the explicit operands that say so from `index` on.
+    fn place(self, index: u8, size: Size) -> (Slot, Vec<OperandKind>) {
+        use {ImmKind::Value, OperandKind as Kind, Role::*};
+        let is_result_sized = matches!(self, Def | Tied | Store | Update);
+        let own = class(if is_result_sized { size.result } else { size.source });
+        let is_byte = matches!(self, UnsignedByte | Condition | Cl);
+        let bits = if is_byte { 8 } else { REGISTERS.classes[own].bits };
+        let (place, kinds) = match self {
+            Def | Tied | Reg => (Place::Reg(index), vec![Kind::Class(own)]),
+            Load | Store | Update => (Place::Memory(index), address(size)),
+            Address => (Place::Address(index), address(size)),
+            Imm => (Place::Imm(index, Value(bits.min(32) as u8)), vec![Kind::ImmOrAddress]),
+            FullImm => (Place::Imm(index, Value(bits as u8)), vec![Kind::ImmOrAddress]),
+            SignedByte => (Place::Imm(index, Value(8)), vec![Kind::ImmOrAddress]),
+            UnsignedByte => (Place::Imm(index, ImmKind::Byte), vec![Kind::Imm]),
+            Condition => (Place::Imm(index, ImmKind::Condition), vec![Kind::Imm]),
+            Block => (Place::Block(index), vec![Kind::Block]),
+            Cl => (fixed("cl").place, vec![]),
+            Constant(value) => (Place::Constant(value), vec![]),
+        };
+        (Slot { place, bits }, kinds)
+    }
+}
+
+fn address(size: Size) -> Vec<OperandKind> {
+    // Instructions that name a high byte have no REX prefix, so their addresses can't use one.
+    let no_rex = [size.result, size.source].contains(&"gr8_norex");
+    let names = if no_rex { ["gr64_norex", "gr64_norex_nosp"] } else { ["gr64", "gr64_nosp"] };
+    let [base, index] = names.map(|name| OperandKind::Address(class(name)));
+    // No segment register is modelled, so the last operand is always `$noreg`.
+    vec![base, OperandKind::Imm, index, OperandKind::ImmOrAddress, base]
+}
+
+fn fixed(name: &str) -> Slot {
+    let reg = REGISTERS.list(name)[0];
+    Slot { place: Place::Fixed(reg), bits: REGISTERS.regs[reg].bits }
+}
+
 pub(super) struct Family {
-    /// `#` stands for the size and `*` for the form's suffix.
-    pub name: &'static str,
-    pub op: Op,
-    pub sizes: &'static [Size],
-    pub forms: &'static str,
-    /// The implicit registers. `a` and `d` stand for the parts of `rax` and `rdx` of the size.
-    pub defs: &'static str,
-    pub uses: &'static str,
-    /// A register that is the result, and one that is the first input, though no operand says so.
-    pub fixed: Option<(&'static str, &'static str)>,
-    pub traits: Traits,
-    pub commutes: bool,
-    pub align: u32,
-    pub releases: (u32, u32),
+    name: &'static str,
+    op: Op,
+    sizes: Vec<Size>,
+    forms: Vec<Form>,
+    implicit_defs: Vec<PhysReg>,
+    implicit_uses: Vec<PhysReg>,
+    /// The result and the first input, where no operand stands for them.
+    fixed: Option<(Slot, Slot)>,
+    traits: Traits,
+    commutes: bool,
+    align: u32,
+    releases: (u32, u32),
+}
+
+/// An operation in each of `sizes` and `forms`.
+pub(super) fn family(name: &'static str, op: Op, sizes: &[Size], forms: &[Form]) -> Family {
+    let (sizes, forms, implicit_defs, implicit_uses) = (sizes.into(), forms.into(), vec![], vec![]);
+    let (fixed, traits, commutes, align, releases) =
+        (None, Traits::empty(), false, 1, (0, u32::MAX));
+    Family {
+        name,
+        op,
+        sizes,
+        forms,
+        implicit_defs,
+        implicit_uses,
+        fixed,
+        traits,
+        commutes,
+        align,
+        releases,
+    }
+}
+
+/// An operation that has one form.
+pub(super) fn single(name: &'static str, op: Op, sizes: &[Size], form: &'static [Role]) -> Family {
+    family(name, op, sizes, &[("", form)])
 }
 
 impl Family {
-    pub fn new(name: &'static str, op: Op, sizes: &'static [Size], forms: &'static str) -> Self {
-        let (traits, releases) = (Traits::empty(), (0, u32::MAX));
-        let (defs, uses, fixed, commutes, align) = ("", "", None, false, 1);
-        Self { name, op, sizes, forms, defs, uses, fixed, traits, commutes, align, releases }
+    /// Takes the names of registers, separated by spaces, as [`Self::reads`] does.
+    pub fn writes(self, names: &str) -> Self {
+        Self { implicit_defs: REGISTERS.list(names), ..self }
     }
 
-    pub fn implicit(self, defs: &'static str, uses: &'static str) -> Self {
-        Self { defs, uses, ..self }
+    pub fn reads(self, names: &str) -> Self {
+        Self { implicit_uses: REGISTERS.list(names), ..self }
     }
 
     pub fn sets_flags(self) -> Self {
-        Self { defs: "eflags", ..self }
+        self.writes("eflags")
     }
 
-    pub fn reads(self, uses: &'static str) -> Self {
-        Self { uses, ..self }
+    /// The operation always goes from one register to another.
+    pub fn between(self, input: &str, result: &str) -> Self {
+        Self { fixed: Some((fixed(result), fixed(input))), ..self.reads(input).writes(result) }
     }
 
     pub fn is(self, traits: Traits) -> Self {
@@ -82,154 +175,70 @@ impl Family {
         Self { releases: (0, release), ..self }
     }
 
-    pub fn opcodes(self) -> impl Iterator<Item = Info> {
+    pub fn opcodes(&self) -> impl Iterator<Item = Info> {
         self.sizes.iter().flat_map(move |&size| {
-            self.forms.split_whitespace().filter_map(move |form| {
-                let (suffix, operands) = form.split_once(':').expect("a form has a colon");
-                // For bytes, the short immediate is the ordinary one.
-                (size.1 != "gr8" || !operands.contains('b'))
-                    .then(|| self.opcode(size, suffix, operands))
-            })
+            let exists =
+                move |form: &&Form| size.source != "gr8" || !form.1.contains(&Role::SignedByte);
+            self.forms.iter().filter(exists).map(move |&form| self.opcode(size, form))
         })
     }
 
-    fn opcode(self, (size, result, source): Size, suffix: &str, operands: &str) -> Info {
-        let is_short = result == "gr64" && operands.contains('i');
-        let suffix = format!("{suffix}{}", if is_short { "32" } else { "" });
-        let name = self.name.replace('#', size).replace('*', &suffix);
-        let bits = width(result);
+    fn opcode(&self, size: Size, (form, roles): Form) -> Info {
+        let is_short = size.result == "gr64" && roles.contains(&Role::Imm);
+        let form = format!("{form}{}", if is_short { "32" } else { "" });
+        let mut desc =
+            Desc::new(self.name.replace("{size}", size.name).replace("{form}", &form).leak());
+        desc.traits = self.traits;
 
-        let mut layout = Layout { traits: self.traits, ..Layout::new(result, source) };
-        layout.implicit_uses = registers(self.uses, bits);
-        if let Some((result, input)) = self.fixed {
-            let [result, input] = [result, input].map(|name| {
-                let reg = registers(name, bits)[0];
-                Slot { place: Place::Fixed(reg), bits: REGISTERS.regs[reg].bits }
-            });
-            (layout.result, layout.inputs) = (Some(result), vec![input]);
+        let (mut result, first_input) = self.fixed.unzip();
+        let (mut inputs, mut implicit_uses) =
+            (Vec::from_iter(first_input), self.implicit_uses.clone());
+        let (mut operands, mut ties) = (Vec::new(), Vec::new());
+        for &role in roles {
+            let index = operands.len() as u8;
+            let (slot, kinds) = role.place(index, size);
+            operands.extend(kinds);
+            match role {
+                Role::Tied => ties.push((ties.len() as u8, index)),
+                Role::Load => desc.traits |= Traits::LOADS,
+                Role::Store => desc.traits |= Traits::STORES,
+                Role::Update => desc.traits |= Traits::LOADS | Traits::STORES,
+                Role::Cl => implicit_uses.insert(0, REGISTERS.list("cl")[0]),
+                _ => {}
+            }
+            if matches!(role, Role::Def | Role::Store | Role::Update) {
+                result.get_or_insert(slot);
+            }
+            if !matches!(role, Role::Def | Role::Store) {
+                inputs.push(slot);
+            }
         }
-        operands.chars().for_each(|letter| layout.add(letter));
 
-        let commutes = match layout.inputs[..] {
-            [Slot { place: Place::Reg(a), .. }, Slot { place: Place::Reg(b), .. }] => Some((a, b)),
-            _ => None,
-        };
-        let desc = Desc {
-            defs: layout.defs.leak(),
-            uses: layout.uses.leak(),
-            more_uses: if self.op == Op::Return { &[OperandKind::AnyReg] } else { &[] },
-            implicit_defs: registers(self.defs, bits).leak(),
-            implicit_uses: layout.implicit_uses.leak(),
-            ties: layout.ties.leak(),
-            commutes: commutes.filter(|_| self.commutes),
-            traits: layout.traits,
-            ..Desc::new(name.leak())
-        };
+        let defs = roles.iter().take_while(|&&role| role == Role::Def).count();
+        debug_assert!(!roles[defs..].contains(&Role::Def), "the defs of {} come first", desc.name);
+        (desc.defs, desc.uses) = operands.leak().split_at(defs);
+        (desc.implicit_defs, desc.implicit_uses) =
+            (self.implicit_defs.clone().leak(), implicit_uses.leak());
+        desc.ties = ties.leak();
+        if self.op == Op::Return {
+            desc.more_uses = &[OperandKind::AnyReg];
+        }
+        if self.commutes
+            && let [Slot { place: Place::Reg(a), .. }, Slot { place: Place::Reg(b), .. }] =
+                inputs[..]
+        {
+            desc.commutes = Some((a, b));
+        }
         Info {
             desc,
             op: self.op,
-            bits,
-            result: layout.result,
-            inputs: layout.inputs,
+            bits: REGISTERS.classes[class(size.result)].bits,
+            result,
+            inputs,
             reads_flags: desc.implicit_uses.contains(&EFLAGS),
             writes_flags: desc.implicit_defs.contains(&EFLAGS),
             align: self.align,
             releases: self.releases,
         }
-    }
-}
-
-fn width(ty: Type) -> u32 {
-    REGISTERS.classes[class(ty)].bits
-}
-
-fn registers(names: &str, bits: u32) -> Vec<PhysReg> {
-    let find = |name| match name {
-        "a" => REGISTERS.part(super::RAX, 0, bits),
-        "d" => REGISTERS.part(super::RDX, 0, bits),
-        _ => REGISTERS.find_reg(name),
-    };
-    names.split_whitespace().map(|name| find(name).expect("not a register")).collect()
-}
-
-/// The operands of one opcode, as they are read from its form.
-struct Layout {
-    types: (Type, Type),
-    defs: Vec<OperandKind>,
-    uses: Vec<OperandKind>,
-    implicit_uses: Vec<PhysReg>,
-    ties: Vec<(u8, u8)>,
-    traits: Traits,
-    result: Option<Slot>,
-    inputs: Vec<Slot>,
-}
-
-impl Layout {
-    fn new(result: Type, source: Type) -> Self {
-        Self {
-            types: (result, source),
-            defs: Vec::new(),
-            uses: Vec::new(),
-            implicit_uses: Vec::new(),
-            ties: Vec::new(),
-            traits: Traits::empty(),
-            result: None,
-            inputs: Vec::new(),
-        }
-    }
-
-    fn add(&mut self, letter: char) {
-        let index = (self.defs.len() + self.uses.len()) as u8;
-        let ty = if "=twM".contains(letter) { self.types.0 } else { self.types.1 };
-        let bits = if "ncC".contains(letter) { 8 } else { width(ty) };
-        let place = match letter {
-            '=' | 't' | 'r' => Place::Reg(index),
-            'm' | 'w' | 'M' => Place::Memory(index),
-            'a' => Place::Address(index),
-            'i' => Place::Imm(index, ImmKind::Value(bits.min(32) as u8)),
-            'q' | 's' => Place::Imm(index, ImmKind::Value(bits as u8)),
-            'b' => Place::Imm(index, ImmKind::Value(8)),
-            'n' => Place::Imm(index, ImmKind::Byte),
-            'c' => Place::Imm(index, ImmKind::Condition),
-            'l' => Place::Block(index),
-            'C' => Place::Fixed(registers("cl", bits)[0]),
-            '-' => Place::Constant(-1),
-            _ => Place::Constant(letter.to_digit(10).expect("not an operand") as i8),
-        };
-        match place {
-            Place::Reg(_) if letter == '=' => self.defs.push(OperandKind::Class(class(ty))),
-            Place::Reg(_) => self.uses.push(OperandKind::Class(class(ty))),
-            Place::Memory(_) | Place::Address(_) => self.add_address(),
-            Place::Imm(_, ImmKind::Value(_)) => self.uses.push(OperandKind::ImmOrAddress),
-            Place::Imm(..) => self.uses.push(OperandKind::Imm),
-            Place::Block(_) => self.uses.push(OperandKind::Block),
-            Place::Fixed(reg) => self.implicit_uses.insert(0, reg),
-            Place::Constant(_) => {}
-        }
-        if letter == 't' {
-            self.ties.push((self.ties.len() as u8, index));
-        }
-        if "mM".contains(letter) {
-            self.traits |= Traits::LOADS;
-        }
-        if "wM".contains(letter) {
-            self.traits |= Traits::STORES;
-        }
-        if "=wM".contains(letter) {
-            self.result.get_or_insert(Slot { place, bits });
-        }
-        if !"=w".contains(letter) {
-            self.inputs.push(Slot { place, bits });
-        }
-    }
-
-    fn add_address(&mut self) {
-        use OperandKind::{Address, Imm, ImmOrAddress};
-        // Instructions that name a high byte have no REX prefix, so their addresses can't use one.
-        let no_rex = [self.types.0, self.types.1].contains(&"gr8_norex");
-        let names = if no_rex { ["gr64_norex", "gr64_norex_nosp"] } else { ["gr64", "gr64_nosp"] };
-        let [base, index] = names.map(|name| Address(class(name)));
-        // No segment register is modelled, so the last operand is always `$noreg`.
-        self.uses.extend([base, Imm, index, ImmOrAddress, base]);
     }
 }

@@ -1,280 +1,320 @@
-//! Every modelled operation, with its sizes and forms. [`super::family`] explains the notation.
+//! Every modelled operation, with its sizes and forms.
 
-use super::family::{Family, Size};
+use super::family::{Family, Form, Role::*, Size, family, on, single};
 use super::{Info, Op};
 use crate::Traits;
 
-const INTEGERS: &[Size] =
-    &[("8", "gr8", "gr8"), ("16", "gr16", "gr16"), ("32", "gr32", "gr32"), ("64", "gr64", "gr64")];
-const BYTE: &[Size] = INTEGERS.split_at(1).0;
-const WORDS: &[Size] = INTEGERS.split_at(1).1;
-const LONG: &[Size] = &[INTEGERS[2]];
-const QUAD: &[Size] = &[INTEGERS[3]];
-const LONG_QUAD: &[Size] = INTEGERS.split_at(2).1;
-const FLOATS: &[Size] = &[("SS", "fr32", "fr32"), ("SD", "fr64", "fr64")];
-const VECTOR: &[Size] = &[("", "vr128", "vr128")];
-const PACKED: &[Size] = &[("PS", "vr128", "vr128"), ("PD", "vr128", "vr128")];
+const BYTE: &[Size] = &[on("gr8").named("8")];
+const WORD: &[Size] = &[on("gr16").named("16")];
+const LONG: &[Size] = &[on("gr32").named("32")];
+const QUAD: &[Size] = &[on("gr64").named("64")];
+const INTEGERS: &[Size] = &[BYTE[0], WORD[0], LONG[0], QUAD[0]];
+const ABOVE_BYTE: &[Size] = &[WORD[0], LONG[0], QUAD[0]];
+const LONG_QUAD: &[Size] = &[LONG[0], QUAD[0]];
+const FLOATS: &[Size] = &[on("fr32").named("SS"), on("fr64").named("SD")];
+const VECTOR: &[Size] = &[on("vr128")];
+const PACKED: &[Size] = &[on("vr128").named("PS"), on("vr128").named("PD")];
 
-/// One size that the name does not show.
-macro_rules! from {
-    ($source:literal to $result:literal) => {
-        &[("", $result, $source)]
-    };
-}
-
-const BINARY: &str = "rr:=tr rm:=tm mr:Mr ri:=ti mi:Mi ri8:=tb mi8:Mb";
-const TIED: &str = "rr:=tr rm:=tm";
-const UNTIED: &str = "rr:=r rm:=m";
-const MOVES: &str = "rr:=r mr:wr";
-const SHIFT: &str = "ri:=tn r1:=t1 rCL:=tC mi:Mn m1:M1 mCL:MC";
+const TIED: &[Form] = &[("rr", &[Def, Tied, Reg]), ("rm", &[Def, Tied, Load])];
+const UNTIED: &[Form] = &[("rr", &[Def, Reg]), ("rm", &[Def, Load])];
+const COPY_OR_STORE: &[Form] = &[("rr", &[Def, Reg]), ("mr", &[Store, Reg])];
+const ONE_INPUT: &[Form] = &[("r", &[Reg]), ("m", &[Load])];
+const TIED_WITH_BYTE: &[Form] =
+    &[("rri", &[Def, Tied, Reg, UnsignedByte]), ("rmi", &[Def, Tied, Load, UnsignedByte])];
 
 const REMAT: Traits = Traits::REMATERIALIZABLE;
 const CHEAP: Traits = REMAT.union(Traits::CHEAP);
 
 pub(super) fn build() -> Vec<Info> {
-    let groups = [named(), control(), moves(), arithmetic(), bits(), vectors(), floats()];
-    groups.into_iter().flatten().flat_map(Family::opcodes).collect()
-}
-
-fn op(name: &'static str, op: Op, sizes: &'static [Size], forms: &'static str) -> Family {
-    Family::new(name, op, sizes, forms)
-}
-
-fn call(name: &'static str, sizes: &'static [Size], forms: &'static str) -> Family {
-    op(name, Op::Call, sizes, forms).reads("rsp ssp").is(Traits::CALL)
-}
-
-/// The opcodes that [`super::Opcode`] has constants for.
-fn named() -> Vec<Family> {
-    let frame = |name, form| {
-        op(name, Op::CallFrame, QUAD, form)
-            .implicit("rsp eflags ssp", "rsp ssp")
-            .is(Traits::SIDE_EFFECTS | Traits::MARKER | Traits::CALL_FRAME)
-    };
-    vec![
-        op("RET", Op::Return, QUAD, ":n").is(Traits::RETURNS),
-        call("CALL64pcrel32", QUAD, ":s"),
-        frame("ADJCALLSTACKDOWN64", ":nnn"),
-        frame("ADJCALLSTACKUP64", ":nn"),
-        op("JMP_1", Op::Jump, QUAD, ":l").is(Traits::JUMPS),
-        op("JCC_1", Op::JumpIf, QUAD, ":lc")
-            .reads("eflags")
-            .is(Traits::BRANCH | Traits::TERMINATOR),
-        op("NOOP", Op::Nop, QUAD, ":"),
-        op("MOV32ri", Op::Move, LONG, ":=i").is(CHEAP),
-    ]
+    let groups = [control(), moves(), arithmetic(), double_width(), bits(), vectors(), floats()];
+    groups.iter().flatten().flat_map(Family::opcodes).collect()
 }
 
 fn control() -> Vec<Family> {
+    const TAIL_CALL: &[Form] = &[
+        ("di", &[FullImm, UnsignedByte]),
+        ("ri", &[Reg, UnsignedByte]),
+        ("mi", &[Load, UnsignedByte]),
+    ];
+    const SET: &[Form] = &[("r", &[Def, Condition]), ("m", &[Store, Condition])];
+    const SELECT: &[Form] =
+        &[("rr", &[Def, Tied, Reg, Condition]), ("rm", &[Def, Tied, Load, Condition])];
+    let call =
+        |name, sizes, forms| family(name, Op::Call, sizes, forms).reads("rsp ssp").is(Traits::CALL);
+    let frame = |name, form| {
+        let traits = Traits::SIDE_EFFECTS | Traits::MARKER | Traits::CALL_FRAME;
+        single(name, Op::CallFrame, QUAD, form).writes("rsp eflags ssp").reads("rsp ssp").is(traits)
+    };
+    let branches = Traits::BRANCH | Traits::TERMINATOR;
     vec![
-        call("CALL64*", QUAD, "r:r m:m"),
-        call("TCRETURN*64", from!("gr64_tc" to "gr64"), "di:sn ri:rn mi:mn").is(Traits::RETURNS),
-        op("JMP64*", Op::JumpIndirect, QUAD, "r:r m:m").is(Traits::JUMPS),
-        op("TRAP", Op::Trap, QUAD, ":").is(Traits::SIDE_EFFECTS),
-        op("SETCC*", Op::SetCc, BYTE, "r:=c m:wc").reads("eflags"),
-        op("CMOV#*", Op::Cmov, WORDS, "rr:=trc rm:=tmc").reads("eflags"),
+        single("RET", Op::Return, QUAD, &[UnsignedByte]).is(Traits::RETURNS),
+        call("CALL64pcrel32", QUAD, &[("", &[FullImm])]),
+        call("CALL64{form}", QUAD, ONE_INPUT),
+        call("TCRETURN{form}64", const { &[on("gr64_tc").to("gr64")] }, TAIL_CALL)
+            .is(Traits::RETURNS),
+        frame("ADJCALLSTACKDOWN64", &[UnsignedByte; 3]),
+        frame("ADJCALLSTACKUP64", &[UnsignedByte; 2]),
+        single("JMP_1", Op::Jump, QUAD, &[Block]).is(Traits::JUMPS),
+        single("JCC_1", Op::JumpIf, QUAD, &[Block, Condition]).reads("eflags").is(branches),
+        family("JMP64{form}", Op::JumpIndirect, QUAD, ONE_INPUT).is(Traits::JUMPS),
+        single("NOOP", Op::Nop, QUAD, &[]),
+        single("TRAP", Op::Trap, QUAD, &[]).is(Traits::SIDE_EFFECTS),
+        family("SETCC{form}", Op::SetCc, BYTE, SET).reads("eflags"),
+        family("CMOV{size}{form}", Op::Cmov, ABOVE_BYTE, SELECT).reads("eflags"),
     ]
 }
 
 fn moves() -> Vec<Family> {
-    const FROM_BYTE: &[Size] =
-        &[("16", "gr16", "gr8"), ("32", "gr32", "gr8"), ("64", "gr64", "gr8")];
-    const FROM_WORD: &[Size] = &[("32", "gr32", "gr16"), ("64", "gr64", "gr16")];
-    const NO_REX: &[Size] = from!("gr8_norex" to "gr8_norex");
-    const FROM_NO_REX: &[Size] = from!("gr8_norex" to "gr32_norex");
-    let widen = |name, op, size: usize, defs, result, input| Family {
-        fixed: Some((result, input)),
-        ..Family::new(name, op, &INTEGERS[size..=size], ":").implicit(defs, input)
-    };
+    const MOVE: &[Form] = &[("rr", &[Def, Reg]), ("mr", &[Store, Reg]), ("mi", &[Store, Imm])];
+    let from_byte = [("gr16", "16"), ("gr32", "32"), ("gr64", "64")]
+        .map(|(class, name)| on("gr8").to(class).named(name));
+    let from_word = [on("gr16").to("gr32").named("32"), on("gr16").to("gr64").named("64")];
+    let (from_long, from_no_rex) = ([on("gr32").to("gr64")], [on("gr8_norex").to("gr32_norex")]);
     vec![
-        op("MOV#*", Op::Move, INTEGERS, "rr:=r mr:wr mi:wi"),
-        op("MOV#rm", Op::Move, INTEGERS, ":=m").is(REMAT),
-        op("MOV#ri", Op::Move, &INTEGERS[..2], ":=i").is(CHEAP),
-        op("MOV64*", Op::Move, QUAD, "ri:=i").is(CHEAP),
-        op("MOV64ri", Op::Move, QUAD, ":=q").is(REMAT),
-        op("MOV32ri64", Op::Move, from!("gr32" to "gr64"), ":=q").is(CHEAP),
-        op("MOV32r0", Op::Move, LONG, ":=0").sets_flags().is(CHEAP),
-        op("MOV32*", Op::Move, LONG, "r1:=1 r_1:=-").sets_flags().is(REMAT),
-        op("MOV8*_NOREX", Op::Move, NO_REX, MOVES),
-        op("MOV8rm_NOREX", Op::Move, NO_REX, ":=m").is(REMAT),
-        op("MOVZX#*8", Op::Move, FROM_BYTE, UNTIED),
-        op("MOVZX#*16", Op::Move, FROM_WORD, UNTIED),
-        op("MOVZX32*8_NOREX", Op::Move, FROM_NO_REX, UNTIED),
-        op("MOVSX#*8", Op::SignExtend, FROM_BYTE, UNTIED),
-        op("MOVSX#*16", Op::SignExtend, FROM_WORD, UNTIED),
-        op("MOVSX64*32", Op::SignExtend, from!("gr32" to "gr64"), UNTIED),
-        op("MOVSX32*8_NOREX", Op::SignExtend, FROM_NO_REX, UNTIED),
-        widen("CBW", Op::SignExtend, 1, "a", "a", "al"),
-        widen("CWDE", Op::SignExtend, 2, "a", "a", "ax"),
-        widen("CDQE", Op::SignExtend, 3, "a", "a", "eax"),
-        widen("CWD", Op::SignFill, 1, "a d", "d", "a"),
-        widen("CDQ", Op::SignFill, 2, "a d", "d", "a"),
-        widen("CQO", Op::SignFill, 3, "a d", "d", "a"),
-        op("LEA64r", Op::Lea, QUAD, ":=a").is(REMAT),
-        op("LEA64_32r", Op::Lea, LONG, ":=a"),
-        op("XCHG#*", Op::Xchg, INTEGERS, "rr:==tt"),
+        family("MOV{size}{form}", Op::Move, INTEGERS, MOVE),
+        single("MOV{size}rm", Op::Move, INTEGERS, &[Def, Load]).is(REMAT),
+        family("MOV{size}{form}", Op::Move, INTEGERS, &[("ri", &[Def, Imm])]).is(CHEAP),
+        single("MOV64ri", Op::Move, QUAD, &[Def, FullImm]).is(REMAT),
+        single("MOV32ri64", Op::Move, &from_long, &[Def, FullImm]).is(CHEAP),
+        single("MOV32r0", Op::Move, LONG, &[Def, Constant(0)]).sets_flags().is(CHEAP),
+        single("MOV32r1", Op::Move, LONG, &[Def, Constant(1)]).sets_flags().is(REMAT),
+        single("MOV32r_1", Op::Move, LONG, &[Def, Constant(-1)]).sets_flags().is(REMAT),
+        family("MOV8{form}_NOREX", Op::Move, &[on("gr8_norex")], COPY_OR_STORE),
+        single("MOV8rm_NOREX", Op::Move, &[on("gr8_norex")], &[Def, Load]).is(REMAT),
+        family("MOVZX{size}{form}8", Op::Move, &from_byte, UNTIED),
+        family("MOVZX{size}{form}16", Op::Move, &from_word, UNTIED),
+        family("MOVZX32{form}8_NOREX", Op::Move, &from_no_rex, UNTIED),
+        family("MOVSX{size}{form}8", Op::SignExtend, &from_byte, UNTIED),
+        family("MOVSX{size}{form}16", Op::SignExtend, &from_word, UNTIED),
+        family("MOVSX64{form}32", Op::SignExtend, &from_long, UNTIED),
+        family("MOVSX32{form}8_NOREX", Op::SignExtend, &from_no_rex, UNTIED),
+        single("CBW", Op::SignExtend, WORD, &[]).between("al", "ax"),
+        single("CWDE", Op::SignExtend, LONG, &[]).between("ax", "eax"),
+        single("CDQE", Op::SignExtend, QUAD, &[]).between("eax", "rax"),
+        single("CWD", Op::SignFill, WORD, &[]).between("ax", "dx").writes("ax dx"),
+        single("CDQ", Op::SignFill, LONG, &[]).between("eax", "edx").writes("eax edx"),
+        single("CQO", Op::SignFill, QUAD, &[]).between("rax", "rdx").writes("rax rdx"),
+        single("LEA64r", Op::Lea, QUAD, &[Def, Address]).is(REMAT),
+        single("LEA64_32r", Op::Lea, LONG, &[Def, Address]),
+        single("XCHG{size}rr", Op::Xchg, INTEGERS, &[Def, Def, Tied, Tied]),
     ]
 }
 
 fn arithmetic() -> Vec<Family> {
-    let binary = |name, operation| op(name, operation, INTEGERS, BINARY).sets_flags();
-    let unary = |name, operation| op(name, operation, INTEGERS, "r:=t m:M");
-    let wide = |name, operation, sizes, defs, uses| {
-        op(name, operation, sizes, "r:r m:m").implicit(defs, uses)
-    };
-    let traps = Traits::SIDE_EFFECTS | Traits::TRAPS;
+    #[rustfmt::skip]
+    const BINARY: &[Form] = &[
+        ("rr", &[Def, Tied, Reg]), ("rm", &[Def, Tied, Load]), ("mr", &[Update, Reg]),
+        ("ri", &[Def, Tied, Imm]), ("mi", &[Update, Imm]),
+        ("ri8", &[Def, Tied, SignedByte]), ("mi8", &[Update, SignedByte]),
+    ];
+    #[rustfmt::skip]
+    const COMPARE: &[Form] = &[
+        ("rr", &[Reg, Reg]), ("rm", &[Reg, Load]), ("mr", &[Load, Reg]), ("ri", &[Reg, Imm]),
+        ("mi", &[Load, Imm]), ("ri8", &[Reg, SignedByte]), ("mi8", &[Load, SignedByte]),
+    ];
+    const TEST: &[Form] =
+        &[("rr", &[Reg, Reg]), ("mr", &[Load, Reg]), ("ri", &[Reg, Imm]), ("mi", &[Load, Imm])];
+    #[rustfmt::skip]
+    const BY_IMMEDIATE: &[Form] = &[
+        ("rri", &[Def, Reg, Imm]), ("rmi", &[Def, Load, Imm]),
+        ("rri8", &[Def, Reg, SignedByte]), ("rmi8", &[Def, Load, SignedByte]),
+    ];
+    const DISJOINT: &[Form] = &[("rr", &[Def, Tied, Reg]), ("ri", &[Def, Tied, Imm])];
+    let binary = |name, op| family(name, op, INTEGERS, BINARY).sets_flags();
+    let unary = |name, op| family(name, op, INTEGERS, &[("r", &[Def, Tied]), ("m", &[Update])]);
     vec![
-        binary("ADD#*", Op::Add).commutes(),
-        binary("ADC#*", Op::Adc).commutes().reads("eflags"),
-        binary("SUB#*", Op::Sub),
-        binary("SBB#*", Op::Sbb).reads("eflags"),
-        binary("AND#*", Op::And).commutes(),
-        binary("OR#*", Op::Or).commutes(),
-        binary("XOR#*", Op::Xor).commutes(),
-        op("ADD#*_DB", Op::DisjointAdd, INTEGERS, "rr:=tr ri:=ti").sets_flags().commutes(),
-        op("ADD#*_DB", Op::DisjointAdd, WORDS, "ri8:=tb").sets_flags().until(16),
-        op("CMP#*", Op::Sub, INTEGERS, "rr:rr rm:rm mr:mr ri:ri mi:mi ri8:rb mi8:mb").sets_flags(),
-        op("TEST#*", Op::And, INTEGERS, "rr:rr mr:mr ri:ri mi:mi").sets_flags().commutes(),
-        unary("INC#*", Op::Inc).sets_flags(),
-        unary("DEC#*", Op::Dec).sets_flags(),
-        unary("NEG#*", Op::Neg).sets_flags(),
-        unary("NOT#*", Op::Not),
-        op("XADD#*", Op::Xadd, INTEGERS, "rr:==tt").sets_flags(),
-        op("SETB_C#r", Op::CarryMask, LONG_QUAD, ":=").sets_flags().reads("eflags"),
-        op("IMUL#*", Op::Imul, WORDS, TIED).sets_flags().commutes(),
-        op("IMUL#*", Op::Imul, WORDS, "rri:=ri rmi:=mi rri8:=rb rmi8:=mb").sets_flags(),
-        wide("MUL#*", Op::WideMul, BYTE, "al eflags ax", "a"),
-        wide("MUL#*", Op::WideMul, WORDS, "a d eflags", "a"),
-        wide("IMUL#*", Op::WideImul, BYTE, "al eflags ax", "a"),
-        wide("IMUL#*", Op::WideImul, WORDS, "a d eflags", "a"),
-        wide("DIV#*", Op::Div, BYTE, "al ah eflags", "ax").is(traps),
-        wide("DIV#*", Op::Div, WORDS, "a d eflags", "a d").is(traps),
-        wide("IDIV#*", Op::Idiv, BYTE, "al ah eflags", "ax").is(traps),
-        wide("IDIV#*", Op::Idiv, WORDS, "a d eflags", "a d").is(traps),
+        binary("ADD{size}{form}", Op::Add).commutes(),
+        binary("ADC{size}{form}", Op::Adc).commutes().reads("eflags"),
+        binary("SUB{size}{form}", Op::Sub),
+        binary("SBB{size}{form}", Op::Sbb).reads("eflags"),
+        binary("AND{size}{form}", Op::And).commutes(),
+        binary("OR{size}{form}", Op::Or).commutes(),
+        binary("XOR{size}{form}", Op::Xor).commutes(),
+        family("ADD{size}{form}_DB", Op::DisjointAdd, INTEGERS, DISJOINT).sets_flags().commutes(),
+        single("ADD{size}ri8_DB", Op::DisjointAdd, ABOVE_BYTE, &[Def, Tied, SignedByte])
+            .sets_flags()
+            .until(16),
+        family("CMP{size}{form}", Op::Sub, INTEGERS, COMPARE).sets_flags(),
+        family("TEST{size}{form}", Op::And, INTEGERS, TEST).sets_flags().commutes(),
+        unary("INC{size}{form}", Op::Inc).sets_flags(),
+        unary("DEC{size}{form}", Op::Dec).sets_flags(),
+        unary("NEG{size}{form}", Op::Neg).sets_flags(),
+        unary("NOT{size}{form}", Op::Not),
+        single("XADD{size}rr", Op::Xadd, INTEGERS, &[Def, Def, Tied, Tied]).sets_flags(),
+        single("SETB_C{size}r", Op::CarryMask, LONG_QUAD, &[Def]).sets_flags().reads("eflags"),
+        family("IMUL{size}{form}", Op::Imul, ABOVE_BYTE, TIED).sets_flags().commutes(),
+        family("IMUL{size}{form}", Op::Imul, ABOVE_BYTE, BY_IMMEDIATE).sets_flags(),
     ]
 }
 
+fn double_width() -> Vec<Family> {
+    let products =
+        [("MUL{size}{form}", Op::WideMul), ("IMUL{size}{form}", Op::WideImul)].map(|(name, op)| {
+            [
+                family(name, op, BYTE, ONE_INPUT).reads("al").writes("al eflags ax"),
+                family(name, op, WORD, ONE_INPUT).reads("ax").writes("ax dx eflags"),
+                family(name, op, LONG, ONE_INPUT).reads("eax").writes("eax edx eflags"),
+                family(name, op, QUAD, ONE_INPUT).reads("rax").writes("rax rdx eflags"),
+            ]
+        });
+    let traps = Traits::SIDE_EFFECTS | Traits::TRAPS;
+    let quotients =
+        [("DIV{size}{form}", Op::Div), ("IDIV{size}{form}", Op::Idiv)].map(|(name, op)| {
+            [
+                family(name, op, BYTE, ONE_INPUT).reads("ax").writes("al ah eflags").is(traps),
+                family(name, op, WORD, ONE_INPUT).reads("ax dx").writes("ax dx eflags").is(traps),
+                family(name, op, LONG, ONE_INPUT)
+                    .reads("eax edx")
+                    .writes("eax edx eflags")
+                    .is(traps),
+                family(name, op, QUAD, ONE_INPUT)
+                    .reads("rax rdx")
+                    .writes("rax rdx eflags")
+                    .is(traps),
+            ]
+        });
+    products.into_iter().chain(quotients).flatten().collect()
+}
+
 fn bits() -> Vec<Family> {
-    let shift = |name, operation| op(name, operation, INTEGERS, SHIFT).sets_flags();
-    let word = |name, operation, forms| op(name, operation, WORDS, forms).sets_flags();
-    let double = "rri8:=trn rrCL:=trC mri8:Mrn mrCL:MrC";
-    let change = "rr:=tr ri8:=tn mi8:Mn";
+    #[rustfmt::skip]
+    const SHIFT: &[Form] = &[
+        ("ri", &[Def, Tied, UnsignedByte]), ("r1", &[Def, Tied, Constant(1)]),
+        ("rCL", &[Def, Tied, Cl]),
+        ("mi", &[Update, UnsignedByte]), ("m1", &[Update, Constant(1)]), ("mCL", &[Update, Cl]),
+    ];
+    #[rustfmt::skip]
+    const DOUBLE_SHIFT: &[Form] = &[
+        ("rri8", &[Def, Tied, Reg, UnsignedByte]), ("rrCL", &[Def, Tied, Reg, Cl]),
+        ("mri8", &[Update, Reg, UnsignedByte]), ("mrCL", &[Update, Reg, Cl]),
+    ];
+    const TEST_BIT: &[Form] =
+        &[("rr", &[Reg, Reg]), ("ri8", &[Reg, UnsignedByte]), ("mi8", &[Load, UnsignedByte])];
+    #[rustfmt::skip]
+    const CHANGE_BIT: &[Form] = &[
+        ("rr", &[Def, Tied, Reg]), ("ri8", &[Def, Tied, UnsignedByte]),
+        ("mi8", &[Update, UnsignedByte]),
+    ];
+    let shift = |name, op| family(name, op, INTEGERS, SHIFT).sets_flags();
+    let above_byte = |name, op, forms| family(name, op, ABOVE_BYTE, forms).sets_flags();
     vec![
-        shift("SHL#*", Op::Shl),
-        shift("SHR#*", Op::Shr),
-        shift("SAR#*", Op::Sar),
-        shift("ROL#*", Op::Rol),
-        shift("ROR#*", Op::Ror),
-        shift("RCL#*", Op::Rcl).reads("eflags"),
-        shift("RCR#*", Op::Rcr).reads("eflags"),
-        word("SHLD#*", Op::Shld, double),
-        word("SHRD#*", Op::Shrd, double),
-        word("BT#*", Op::Bt, "rr:rr ri8:rn mi8:mn"),
-        word("BTS#*", Op::Bts, change),
-        word("BTR#*", Op::Btr, change),
-        word("BTC#*", Op::Btc, change),
-        word("BSF#*", Op::Bsf, UNTIED).until(19),
-        word("BSR#*", Op::Bsr, UNTIED).until(19),
-        word("BSF#*", Op::Bsf, TIED).since(20),
-        word("BSR#*", Op::Bsr, TIED).since(20),
-        word("TZCNT#*", Op::Tzcnt, UNTIED),
-        word("LZCNT#*", Op::Lzcnt, UNTIED),
-        word("POPCNT#*", Op::Popcnt, UNTIED),
-        op("BSWAP#r", Op::Bswap, LONG_QUAD, ":=t"),
+        shift("SHL{size}{form}", Op::Shl),
+        shift("SHR{size}{form}", Op::Shr),
+        shift("SAR{size}{form}", Op::Sar),
+        shift("ROL{size}{form}", Op::Rol),
+        shift("ROR{size}{form}", Op::Ror),
+        shift("RCL{size}{form}", Op::Rcl).reads("eflags"),
+        shift("RCR{size}{form}", Op::Rcr).reads("eflags"),
+        above_byte("SHLD{size}{form}", Op::Shld, DOUBLE_SHIFT),
+        above_byte("SHRD{size}{form}", Op::Shrd, DOUBLE_SHIFT),
+        above_byte("BT{size}{form}", Op::Bt, TEST_BIT),
+        above_byte("BTS{size}{form}", Op::Bts, CHANGE_BIT),
+        above_byte("BTR{size}{form}", Op::Btr, CHANGE_BIT),
+        above_byte("BTC{size}{form}", Op::Btc, CHANGE_BIT),
+        above_byte("BSF{size}{form}", Op::Bsf, UNTIED).until(19),
+        above_byte("BSR{size}{form}", Op::Bsr, UNTIED).until(19),
+        above_byte("BSF{size}{form}", Op::Bsf, TIED).since(20),
+        above_byte("BSR{size}{form}", Op::Bsr, TIED).since(20),
+        above_byte("TZCNT{size}{form}", Op::Tzcnt, UNTIED),
+        above_byte("LZCNT{size}{form}", Op::Lzcnt, UNTIED),
+        above_byte("POPCNT{size}{form}", Op::Popcnt, UNTIED),
+        single("BSWAP{size}r", Op::Bswap, LONG_QUAD, &[Def, Tied]),
     ]
 }
 
 fn vectors() -> Vec<Family> {
-    const LOW_LANE: &[Size] = &[("SS", "vr128", "fr32"), ("SD", "vr128", "fr64")];
-    const HALF: &[Size] = &[("PS", "vr128", "fr64"), ("PD", "vr128", "fr64")];
-    let tied = |name, operation, sizes| op(name, operation, sizes, TIED).aligned();
-    let mut families = vec![
-        op("V_SET0", Op::Move, VECTOR, ":=0").is(CHEAP),
-        op("V_SETALLONES", Op::Move, VECTOR, ":=-").is(CHEAP),
-        op("FsFLD0#", Op::Move, FLOATS, ":=0").is(CHEAP),
-        op("MOV#rm", Op::Move, LOW_LANE, ":=m").is(REMAT),
-        op("MOV#rm_alt", Op::Move, FLOATS, ":=m").is(REMAT),
-        op("MOV#mr", Op::Move, FLOATS, ":wr"),
-        op("MOVDI2SSrr", Op::Move, from!("gr32" to "fr32"), ":=r"),
-        op("MOVSS2DIrr", Op::Move, from!("fr32" to "gr32"), ":=r"),
-        op("MOV64toSDrr", Op::Move, from!("gr64" to "fr64"), ":=r"),
-        op("MOVSDto64rr", Op::Move, from!("fr64" to "gr64"), ":=r"),
-        op("MOVDI2PDI*", Op::Move, from!("gr32" to "vr128"), UNTIED),
-        op("MOVPDI2DI*", Op::Move, from!("vr128" to "gr32"), MOVES),
-        op("MOV64toPQI*", Op::Move, from!("gr64" to "vr128"), UNTIED),
-        op("MOVPQIto64*", Op::Move, from!("vr128" to "gr64"), MOVES),
-        op("MOVQI2PQIrm", Op::Move, from!("gr64" to "vr128"), ":=m"),
-        op("MOVPQI2QImr", Op::Move, from!("vr128" to "gr64"), ":wr"),
-        op("MOVL#rm", Op::MergeLow, HALF, ":=tm"),
-        op("MOVSDrr", Op::MergeLow, VECTOR, ":=tr"),
-        op("MOVH#rm", Op::Halves, HALF, ":=tm0"),
-        op("MOVLHPSrr", Op::Halves, VECTOR, ":=tr0"),
-        op("MOVHLPSrr", Op::HighToLow, VECTOR, ":=tr"),
-        op(
-            "#*",
-            Op::Halves,
-            &[("UNPCKLPD", "vr128", "vr128"), ("PUNPCKLQDQ", "vr128", "vr128")],
-            "rr:=tr0 rm:=tm0",
-        )
-        .aligned(),
-        op(
-            "#*",
-            Op::Halves,
-            &[("UNPCKHPD", "vr128", "vr128"), ("PUNPCKHQDQ", "vr128", "vr128")],
-            "rr:=tr3 rm:=tm3",
-        )
-        .aligned(),
-        op("SHUFPD*", Op::Halves, VECTOR, "rri:=trn rmi:=tmn").aligned(),
-        op("PSHUFD*", Op::ShuffleWords, VECTOR, "ri:=rn mi:=mn").aligned(),
-        tied("AND#*", Op::And, PACKED).commutes(),
-        tied("OR#*", Op::Or, PACKED).commutes(),
-        tied("XOR#*", Op::Xor, PACKED).commutes(),
-        tied("ANDN#*", Op::AndNot, PACKED),
-        tied("PAND*", Op::And, VECTOR).commutes(),
-        tied("POR*", Op::Or, VECTOR).commutes(),
-        tied("PXOR*", Op::Xor, VECTOR).commutes(),
-        tied("PANDN*", Op::AndNot, VECTOR),
-    ];
-    let whole = [
-        op("MOVA#*", Op::Move, PACKED, MOVES).aligned(),
-        op("MOVU#*", Op::Move, PACKED, MOVES),
-        op("MOVDQA*", Op::Move, VECTOR, MOVES).aligned(),
-        op("MOVDQU*", Op::Move, VECTOR, MOVES),
-    ];
-    families.extend(
-        whole.into_iter().flat_map(|moves| [moves, Family { forms: "rm:=m", ..moves }.is(REMAT)]),
-    );
-    families
+    const LOW_HALVES: &[Form] =
+        &[("rr", &[Def, Tied, Reg, Constant(0)]), ("rm", &[Def, Tied, Load, Constant(0)])];
+    const HIGH_HALVES: &[Form] =
+        &[("rr", &[Def, Tied, Reg, Constant(3)]), ("rm", &[Def, Tied, Load, Constant(3)])];
+    const SHUFFLE: &[Form] =
+        &[("ri", &[Def, Reg, UnsignedByte]), ("mi", &[Def, Load, UnsignedByte])];
+    let low_lane = [on("fr32").to("vr128").named("SS"), on("fr64").to("vr128").named("SD")];
+    let half = ["PS", "PD"].map(|name| on("fr64").to("vr128").named(name));
+    let tied = |name, op, sizes| family(name, op, sizes, TIED).aligned();
+    vec![
+        single("V_SET0", Op::Move, VECTOR, &[Def, Constant(0)]).is(CHEAP),
+        single("V_SETALLONES", Op::Move, VECTOR, &[Def, Constant(-1)]).is(CHEAP),
+        single("FsFLD0{size}", Op::Move, FLOATS, &[Def, Constant(0)]).is(CHEAP),
+        single("MOV{size}rm", Op::Move, &low_lane, &[Def, Load]).is(REMAT),
+        single("MOV{size}rm_alt", Op::Move, FLOATS, &[Def, Load]).is(REMAT),
+        single("MOV{size}mr", Op::Move, FLOATS, &[Store, Reg]),
+        single("MOVDI2SSrr", Op::Move, &[on("gr32").to("fr32")], &[Def, Reg]),
+        single("MOVSS2DIrr", Op::Move, &[on("fr32").to("gr32")], &[Def, Reg]),
+        single("MOV64toSDrr", Op::Move, &[on("gr64").to("fr64")], &[Def, Reg]),
+        single("MOVSDto64rr", Op::Move, &[on("fr64").to("gr64")], &[Def, Reg]),
+        family("MOVDI2PDI{form}", Op::Move, &[on("gr32").to("vr128")], UNTIED),
+        family("MOVPDI2DI{form}", Op::Move, &[on("vr128").to("gr32")], COPY_OR_STORE),
+        family("MOV64toPQI{form}", Op::Move, &[on("gr64").to("vr128")], UNTIED),
+        family("MOVPQIto64{form}", Op::Move, &[on("vr128").to("gr64")], COPY_OR_STORE),
+        single("MOVQI2PQIrm", Op::Move, &[on("gr64").to("vr128")], &[Def, Load]),
+        single("MOVPQI2QImr", Op::Move, &[on("vr128").to("gr64")], &[Store, Reg]),
+        single("MOVL{size}rm", Op::MergeLow, &half, &[Def, Tied, Load]),
+        single("MOVSDrr", Op::MergeLow, VECTOR, &[Def, Tied, Reg]),
+        single("MOVH{size}rm", Op::Halves, &half, &[Def, Tied, Load, Constant(0)]),
+        single("MOVLHPSrr", Op::Halves, VECTOR, &[Def, Tied, Reg, Constant(0)]),
+        single("MOVHLPSrr", Op::HighToLow, VECTOR, &[Def, Tied, Reg]),
+        family("UNPCKLPD{form}", Op::Halves, VECTOR, LOW_HALVES).aligned(),
+        family("PUNPCKLQDQ{form}", Op::Halves, VECTOR, LOW_HALVES).aligned(),
+        family("UNPCKHPD{form}", Op::Halves, VECTOR, HIGH_HALVES).aligned(),
+        family("PUNPCKHQDQ{form}", Op::Halves, VECTOR, HIGH_HALVES).aligned(),
+        family("SHUFPD{form}", Op::Halves, VECTOR, TIED_WITH_BYTE).aligned(),
+        family("PSHUFD{form}", Op::ShuffleWords, VECTOR, SHUFFLE).aligned(),
+        tied("AND{size}{form}", Op::And, PACKED).commutes(),
+        tied("OR{size}{form}", Op::Or, PACKED).commutes(),
+        tied("XOR{size}{form}", Op::Xor, PACKED).commutes(),
+        tied("ANDN{size}{form}", Op::AndNot, PACKED),
+        tied("PAND{form}", Op::And, VECTOR).commutes(),
+        tied("POR{form}", Op::Or, VECTOR).commutes(),
+        tied("PXOR{form}", Op::Xor, VECTOR).commutes(),
+        tied("PANDN{form}", Op::AndNot, VECTOR),
+        family("MOVA{size}{form}", Op::Move, PACKED, COPY_OR_STORE).aligned(),
+        single("MOVA{size}rm", Op::Move, PACKED, &[Def, Load]).aligned().is(REMAT),
+        family("MOVU{size}{form}", Op::Move, PACKED, COPY_OR_STORE),
+        single("MOVU{size}rm", Op::Move, PACKED, &[Def, Load]).is(REMAT),
+        family("MOVDQA{form}", Op::Move, VECTOR, COPY_OR_STORE).aligned(),
+        single("MOVDQArm", Op::Move, VECTOR, &[Def, Load]).aligned().is(REMAT),
+        family("MOVDQU{form}", Op::Move, VECTOR, COPY_OR_STORE),
+        single("MOVDQUrm", Op::Move, VECTOR, &[Def, Load]).is(REMAT),
+    ]
 }
 
 fn floats() -> Vec<Family> {
-    const FROM_LONG: &[Size] = &[("SS", "fr32", "gr32"), ("SD", "fr64", "gr32")];
-    const FROM_QUAD: &[Size] = &[("SS", "fr32", "gr64"), ("SD", "fr64", "gr64")];
-    const TO_LONG: &[Size] = &[("SS", "gr32", "fr32"), ("SD", "gr32", "fr64")];
-    const TO_QUAD: &[Size] = &[("SS", "gr64", "fr32"), ("SD", "gr64", "fr64")];
-    const RESIZE: &[Size] = &[("SS2SD", "fr64", "fr32"), ("SD2SS", "fr32", "fr64")];
-    let float = |name, operation, sizes, forms| op(name, operation, sizes, forms).reads("mxcsr");
-    let binary = |name, operation| float(name, operation, FLOATS, TIED);
+    const COMPARE: &[Form] = &[("rr", &[Reg, Reg]), ("rm", &[Reg, Load])];
+    const OLD_MASK: &[Form] =
+        &[("rr", &[Def, Tied, Reg, UnsignedByte]), ("rm", &[Def, Tied, Load, UnsignedByte])];
+    let float = |name, op, sizes: &[_], forms| family(name, op, sizes, forms).reads("mxcsr");
+    let binary = |name, op| float(name, op, FLOATS, TIED);
+    let truncate = |name, class| {
+        float(name, Op::FloatToInt, &[FLOATS[0].to(class), FLOATS[1].to(class)], UNTIED)
+    };
     vec![
-        binary("ADD#*", Op::FloatAdd).commutes(),
-        binary("SUB#*", Op::FloatSub),
-        binary("MUL#*", Op::FloatMul).commutes(),
-        binary("DIV#*", Op::FloatDiv),
-        binary("MIN#*", Op::FloatMin),
-        binary("MAX#*", Op::FloatMax),
-        binary("MINC#*", Op::LooseMin).commutes(),
-        binary("MAXC#*", Op::LooseMax).commutes(),
-        float("SQRT#*", Op::FloatSqrt, FLOATS, "r:=r m:=m"),
-        float("UCOMI#*", Op::FloatCompare, FLOATS, "rr:rr rm:rm").sets_flags(),
-        float("COMI#*", Op::FloatCompare, FLOATS, "rr:rr rm:rm").sets_flags(),
-        float("CMP#*", Op::FloatMask, FLOATS, "rr:=trn rm:=tmn").until(18),
-        float("CMP#*", Op::FloatMask, FLOATS, "rri:=trn rmi:=tmn").since(19),
-        float("CVTSI2#*", Op::IntToFloat, &FROM_LONG[..1], UNTIED),
+        binary("ADD{size}{form}", Op::FloatAdd).commutes(),
+        binary("SUB{size}{form}", Op::FloatSub),
+        binary("MUL{size}{form}", Op::FloatMul).commutes(),
+        binary("DIV{size}{form}", Op::FloatDiv),
+        binary("MIN{size}{form}", Op::FloatMin),
+        binary("MAX{size}{form}", Op::FloatMax),
+        binary("MINC{size}{form}", Op::LooseMin).commutes(),
+        binary("MAXC{size}{form}", Op::LooseMax).commutes(),
+        float(
+            "SQRT{size}{form}",
+            Op::FloatSqrt,
+            FLOATS,
+            &[("r", &[Def, Reg]), ("m", &[Def, Load])],
+        ),
+        float("UCOMI{size}{form}", Op::FloatCompare, FLOATS, COMPARE).sets_flags(),
+        float("COMI{size}{form}", Op::FloatCompare, FLOATS, COMPARE).sets_flags(),
+        float("CMP{size}{form}", Op::FloatMask, FLOATS, OLD_MASK).until(18),
+        float("CMP{size}{form}", Op::FloatMask, FLOATS, TIED_WITH_BYTE).since(19),
+        float("CVTSI2SS{form}", Op::IntToFloat, &[on("gr32").to("fr32")], UNTIED),
         // Every 32-bit integer is a double, so the rounding mode has no say.
-        op("CVTSI2#*", Op::IntToFloat, &FROM_LONG[1..], UNTIED),
-        float("CVTSI642#*", Op::IntToFloat, FROM_QUAD, UNTIED),
-        float("CVTT#2SI*", Op::FloatToInt, TO_LONG, UNTIED),
-        float("CVTT#2SI64*", Op::FloatToInt, TO_QUAD, UNTIED),
-        float("CVT#*", Op::FloatResize, RESIZE, UNTIED),
+        family("CVTSI2SD{form}", Op::IntToFloat, &[on("gr32").to("fr64")], UNTIED),
+        float("CVTSI642SS{form}", Op::IntToFloat, &[on("gr64").to("fr32")], UNTIED),
+        float("CVTSI642SD{form}", Op::IntToFloat, &[on("gr64").to("fr64")], UNTIED),
+        truncate("CVTT{size}2SI{form}", "gr32"),
+        truncate("CVTT{size}2SI64{form}", "gr64"),
+        float("CVTSS2SD{form}", Op::FloatResize, &[on("fr32").to("fr64")], UNTIED),
+        float("CVTSD2SS{form}", Op::FloatResize, &[on("fr64").to("fr32")], UNTIED),
     ]
 }
