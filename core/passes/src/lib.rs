@@ -10,7 +10,7 @@ mod node;
 mod options;
 mod run;
 mod splitter;
-mod stackifier;
+mod targets;
 
 pub use catalogue::{FaultId, FaultInfo, RuleId};
 use mirdiff_mir::{Function, Target, named_enum};
@@ -52,7 +52,7 @@ impl Pass {
             Self::Combiner => &combiner::DEFINITION,
             Self::Coalescer => &coalescer::DEFINITION,
             Self::Splitter => &splitter::DEFINITION,
-            Self::Stackifier => &stackifier::DEFINITION,
+            Self::Stackifier => &targets::stackifier::DEFINITION,
         }
     }
 

@@ -21,7 +21,7 @@ mod trivial;
 
 use std::cmp::Reverse;
 
-use mirdiff_mir::{Dominators, Function, Inst, Opcode, PhysReg, Reg, Target, VReg};
+use mirdiff_mir::{Dominators, Function, Inst, Opcode, PhysReg, Reg, VReg};
 
 use self::catalogue::{Fault, Rule};
 use self::copy::Request;
@@ -30,7 +30,7 @@ use crate::machine::{Code, LIGHT};
 use crate::{Definition, PassError, Run};
 
 pub(crate) const DEFINITION: Definition = Definition {
-    targets: &[Target::X86_64, Target::Wasm32],
+    targets: crate::targets::WITH_SELECTED_CODE,
     rules: || catalogue::RULES,
     faults: catalogue::FAULTS,
     run,

@@ -18,14 +18,14 @@ mod legality;
 mod rules;
 
 use cranelift_entity::EntityRef;
-use mirdiff_mir::{Cfg, Dominators, Function, Inst, Position, Properties, Target};
+use mirdiff_mir::{Cfg, Dominators, Function, Inst, Position, Properties};
 
 use self::faults::Fault;
 use crate::node::Matchers;
 use crate::{Definition, PassError, Run};
 
 pub(crate) const DEFINITION: Definition = Definition {
-    targets: &[Target::X86_64, Target::Wasm32, Target::AArch64],
+    targets: crate::targets::WITH_GENERIC_CODE,
     rules: || &rules::CATALOGUE.names,
     faults: faults::FAULTS,
     run,

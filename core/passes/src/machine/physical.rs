@@ -1,11 +1,11 @@
 //! Physical registers, whose liveness is found by looking ahead in the block.
 
-use mirdiff_mir::targets::{wasm, x86};
 use mirdiff_mir::{
-    Function, Inst, LaneMask, Opcode, Operand, PhysReg, Properties, RegOperand, Target, Traits,
+    Function, Inst, LaneMask, Opcode, Operand, PhysReg, Properties, RegOperand, Traits,
 };
 
 use super::{WINDOW, lanes};
+use crate::targets::hooks;
 
 /// Whether `operand` is a register that holds no value.
 pub fn is_marker(f: &Function, operand: &Operand) -> bool {
@@ -15,12 +15,12 @@ pub fn is_marker(f: &Function, operand: &Operand) -> bool {
 
 /// Whether reading `reg` in an address gives the same result anywhere.
 pub fn is_constant(f: &Function, reg: PhysReg) -> bool {
-    f.registers().regs[reg].bits == 0 || f.target() == Target::X86_64 && reg == x86::RIP
+    f.registers().regs[reg].bits == 0 || hooks(f).is_constant(reg)
 }
 
 /// Whether `inst` must stay ahead of all ordinary instructions of its block.
 pub fn is_prologue(f: &Function, inst: Inst) -> bool {
-    f.opcode(inst) == Opcode::EhLabel || wasm::op(f, inst) == Some(wasm::Op::Argument)
+    f.opcode(inst) == Opcode::EhLabel || hooks(f).is_prologue(f, inst)
 }
 
 /// Whether `inst` changes any part of `reg`.

@@ -21,7 +21,7 @@ mod shape;
 mod summary;
 
 use cranelift_entity::SecondaryMap;
-use mirdiff_mir::{Function, Inst, Target};
+use mirdiff_mir::{Function, Inst};
 
 use self::catalogue::{Fault, Rule};
 use self::editor::Edits;
@@ -32,7 +32,7 @@ use crate::machine::Code;
 use crate::{Definition, PassError, Run};
 
 pub(crate) const DEFINITION: Definition = Definition {
-    targets: &[Target::X86_64, Target::Wasm32],
+    targets: crate::targets::WITH_SELECTED_CODE,
     rules: || catalogue::RULES,
     faults: catalogue::FAULTS,
     run,

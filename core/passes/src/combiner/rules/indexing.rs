@@ -4,19 +4,20 @@ use mirdiff_mir::OperandRef;
 
 use super::pointers;
 use super::prelude::*;
-use crate::combiner::legality::{has_indexed_modes, is_index_step};
+use crate::combiner::legality::has_indexed_modes;
+use crate::targets::hooks;
 
 pub(super) const RULES: &[Rule] = &[
     // q = p + o, and an access at q. The access now defines q, so it must precede the other uses.
     Rule::late("pre-index", ACCESSES, |c, root| {
-        require(has_indexed_modes(c.f.target()))?;
+        require(has_indexed_modes(c.f))?;
         let add = c.def_of(address(root), &[PtrAdd])?;
         require(!c.has_one_use(add.dst) && (root.op != Store || root.a != add.a))?;
         fuse(c, root, &add, true)
     }),
     // An access at p, and q = p + o. The access now defines q, so it must precede every use.
     Rule::late("post-index", ACCESSES, |c, root| {
-        require(has_indexed_modes(c.f.target()))?;
+        require(has_indexed_modes(c.f))?;
         let users = c.f.real_uses(address(root)).take(WINDOW);
         let mut adds =
             users.filter(|at| c.f.opcode(at.inst) == PtrAdd).filter_map(|at| c.node(at.inst));
@@ -35,7 +36,8 @@ fn step(c: &Combiner<'_, '_>, access: &Node, add: &Node) -> Option<i128> {
     require(c.access(access)?.0.ordering.is_none())?;
     // A stack object's address is a constant offset already.
     require(c.def_opcode(add.a) != Some(FrameIndex) && c.f.vreg(add.dst).class.is_none())?;
-    let offset = pointers::offset(c, add).filter(|&offset| is_index_step(offset))?;
+    let offset =
+        pointers::offset(c, add).filter(|offset| hooks(c.f).index_steps().contains(offset))?;
     let own_address = OperandRef { inst: access.inst, index: 1 };
     let mut others = c.f.real_uses(add.dst).filter(|&at| at != own_address);
     let all_follow = others.by_ref().take(WINDOW).all(|at| c.dominates(access.inst, at));

@@ -1,7 +1,7 @@
 //! Address arithmetic, and casts between pointers and integers, which zero-extend or truncate.
 
 use super::prelude::*;
-use crate::combiner::legality::folds_into_access;
+use crate::targets::hooks;
 
 pub(super) const RULES: &[Rule] = &[
     // The round trip is lossless if the integer holds the whole pointer.
@@ -53,7 +53,7 @@ pub(super) const RULES: &[Rule] = &[
         let users = c.f.real_uses(root.dst).take(WINDOW).filter(|at| at.index == 1);
         let accesses =
             users.filter_map(|at| c.node(at.inst).filter(|user| ACCESSES.contains(&user.op)));
-        let folds = |offset, ty: Ty| folds_into_access(c.f.target(), offset, ty.bytes());
+        let folds = |offset, ty: Ty| hooks(c.f).folds_into_access(offset, ty.bytes());
         let mut types = accesses.filter_map(|user| Some(c.access(&user)?.1));
         require(!types.any(|ty| folds(own, ty) && !folds(total, ty)))?;
         drop(types);
