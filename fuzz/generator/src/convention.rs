@@ -1,28 +1,38 @@
-//! How generic code takes arguments, calls and returns on each target. The reducer uses it too.
+//! How generic code takes arguments, calls and returns. The reducer uses it too.
 
 use std::sync::OnceLock;
 
 use mirdiff_mir::{
-    Block, Function, Inst, Opcode, Operand, PhysReg, Position, RegClass, RegMask, Symbol, Target,
-    Ty, VReg, VRegData,
+    Block, Function, Inst, Opcode, Operand, PhysReg, Position, RegClass, RegMask, RegisterFile,
+    Symbol, Target, Ty, VReg, VRegData,
 };
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub type Values = SmallVec<[VReg; 16]>;
+type Operands = SmallVec<[Operand; 16]>;
 
 /// Integer registers by their names for 32 and 64 bits, then vector registers by those for 64 and 128.
-type Carriers = [Vec<[PhysReg; 2]>; 2];
+type Banks = [Vec<[PhysReg; 2]>; 2];
 
-/// A target's convention, with its names looked up once.
 pub struct Convention {
-    target: Target,
-    arguments: Carriers,
-    results: Carriers,
-    /// Without registers: the class and the opcode that takes an argument, for 32 and 64 bits.
-    numbered: Vec<(RegClass, Opcode)>,
-    call: Opcode,
-    mask: Option<RegMask>,
-    ret: Opcode,
+    pub(crate) call: Opcode,
+    pub(crate) ret: Opcode,
+    pub(crate) carriers: Carriers,
+}
+
+/// What values travel in.
+pub(crate) enum Carriers {
+    /// Short vectors are those of 64 bits.
+    Registers { arguments: Banks, results: Banks, mask: RegMask, has_short_vectors: bool },
+    /// The operands of calls and returns. For 32 and 64 bits: the class of a value, and the opcode
+    /// that takes an argument by its number.
+    Operands([(RegClass, Opcode); 2]),
+}
+
+/// Gives each of the integer and vector registers in `roots` its two names.
+pub(crate) fn banks(registers: &RegisterFile, roots: &[Vec<PhysReg>; 2]) -> Banks {
+    let narrow = |root| registers.part(root, 0, registers.regs[root].bits / 2).unwrap_or(root);
+    roots.each_ref().map(|roots| roots.iter().map(|&root| [narrow(root), root]).collect())
 }
 
 /// How a value of some type travels.
@@ -41,87 +51,59 @@ impl Convention {
 
     pub fn of(target: Target) -> &'static Self {
         static ALL: [OnceLock<Convention>; Target::ALL.len()] = [const { OnceLock::new() }; _];
-        ALL[target as usize].get_or_init(|| Self::new(target))
-    }
-
-    fn new(target: Target) -> Self {
-        let registers = target.registers();
-        let opcode = |name| target.find_opcode(name).expect("the target has this opcode");
-        let carriers = |roots: &[PhysReg]| {
-            let narrow = |root: PhysReg| {
-                registers.part(root, 0, registers.regs[root].bits / 2).unwrap_or(root)
-            };
-            roots.iter().map(|&root| [narrow(root), root]).collect()
-        };
-        let named = |names: &str| {
-            names.split(' ').filter_map(|name| registers.find_reg(name)).collect::<Vec<_>>()
-        };
-        let (call, mask, ret, results) = match target {
-            Target::X86_64 => {
-                ("CALL64pcrel32", "csr_64", "RET", [named("rax rdx rcx"), named("xmm0 xmm1")])
-            }
-            Target::AArch64 => {
-                ("BL", "csr_aarch64_aapcs", "RET_ReallyLR", registers.arguments.clone())
-            }
-            Target::Wasm32 => ("CALL", "", "RETURN", Default::default()),
-        };
-        let numbered = [("i32", "ARGUMENT_i32"), ("i64", "ARGUMENT_i64")].into_iter();
-        Self {
-            target,
-            arguments: registers.arguments.each_ref().map(|roots| carriers(roots)),
-            results: results.map(|roots| carriers(&roots)),
-            numbered: numbered
-                .filter_map(|(class, name)| {
-                    registers.find_class(class).zip(target.find_opcode(name))
-                })
-                .collect(),
-            call: opcode(call),
-            mask: registers.find_mask(mask),
-            ret: opcode(ret),
-        }
+        ALL[target as usize].get_or_init(|| crate::targets::hooks(target).convention())
     }
 
     /// Whether every return of a function must give the same types.
     pub fn has_signatures(&self) -> bool {
-        !self.numbered.is_empty()
+        matches!(self.carriers, Carriers::Operands(_))
     }
 
-    pub fn passing(&self, ty: Ty) -> Option<Passing> {
-        let travels =
-            if ty.is_scalar() { Ty::scalar(ty.bits().next_power_of_two().max(32)) } else { ty };
-        let (bank, width) = match (travels.bits(), ty.is_vector(), self.target) {
-            (32, false, _) => (0, 0),
-            (64, false, _) => (0, 1),
-            (64, true, Target::AArch64) => (1, 0),
-            (128, _, Target::AArch64 | Target::X86_64) => (1, 1),
+    pub fn passing(&self, mut ty: Ty) -> Option<Passing> {
+        if ty.is_scalar() {
+            ty = Ty::scalar(ty.bits().next_power_of_two().max(32));
+        }
+        let (bank, width) = match (ty.bits(), &self.carriers) {
+            (32, _) if !ty.is_vector() => (0, 0),
+            (64, _) if !ty.is_vector() => (0, 1),
+            (64, Carriers::Registers { has_short_vectors: true, .. }) => (1, 0),
+            (128, Carriers::Registers { .. }) => (1, 1),
             _ => return None,
         };
-        Some(Passing { bank, width, ty: travels })
+        Some(Passing { bank, width, ty })
     }
 
     /// How many arguments can travel in `bank`.
     pub fn room(&self, bank: usize) -> usize {
-        if self.has_signatures() { Self::MOST_NUMBERED } else { self.arguments[bank].len() }
+        match &self.carriers {
+            Carriers::Registers { arguments, .. } => arguments[bank].len(),
+            Carriers::Operands(_) => Self::MOST_NUMBERED,
+        }
     }
 
     /// The first argument of `bank` that `function` does not take.
     pub fn first_free(&self, function: &Function, bank: usize) -> Option<usize> {
-        let index_of = |inst: Inst| match function.operands(inst) {
-            [_, Operand::Imm(index), ..]
-                if self.numbered.iter().any(|&(_, opcode)| opcode == function.opcode(inst)) =>
-            {
-                usize::try_from(*index).ok()
+        let takes = |inst, index: usize| match (&self.carriers, function.operands(inst)) {
+            (Carriers::Registers { arguments, .. }, [_, Operand::Reg(source)]) => {
+                let [_, wide] = arguments[bank][index];
+                source.phys().is_some_and(|reg| function.registers().overlap(wide, reg))
             }
-            [_, Operand::Reg(source)] => {
-                let reg = source.phys()?;
-                self.arguments[bank]
-                    .iter()
-                    .position(|names| function.registers().overlap(names[1], reg))
+            (Carriers::Operands(widths), &[_, Operand::Imm(number), ..]) => {
+                number == index as i64 && widths.iter().any(|&(_, of)| of == function.opcode(inst))
             }
-            _ => None,
+            _ => false,
         };
-        let taken: Vec<_> = function.insts(function.entry()).filter_map(index_of).collect();
-        (0..self.room(bank)).find(|index| !taken.contains(index))
+        let is_taken = |index| function.insts(function.entry()).any(|inst| takes(inst, index));
+        (0..self.room(bank)).find(|&index| !is_taken(index))
+    }
+
+    /// A register for a value that arrives.
+    fn add_vreg(&self, function: &mut Function, Passing { width, ty, .. }: Passing) -> VReg {
+        let mut data = VRegData::from(ty);
+        if let Carriers::Operands(widths) = self.carriers {
+            data.class = Some(widths[width].0);
+        }
+        function.add_vreg(data)
     }
 
     /// Inserts the instruction that reads argument `index` of its bank.
@@ -132,22 +114,18 @@ impl Convention {
         passing: Passing,
         index: usize,
     ) -> (Inst, VReg) {
-        let numbered = self.numbered.get(passing.width);
-        let value = function
-            .add_vreg(VRegData { class: numbered.map(|&(class, _)| class), ..passing.ty.into() });
-        let (reg, inst) = match numbered {
-            Some(&(_, opcode)) => {
-                let marker = opcode.desc().implicit_uses[0];
-                let operands = [
-                    Operand::def(value),
-                    Operand::Imm(index as i64),
-                    Operand::implicit_read(marker),
-                ];
-                (marker, function.insert(at, opcode, &operands))
-            }
-            None => {
-                let reg = self.arguments[passing.bank][index][passing.width];
+        debug_assert!(index < self.room(passing.bank));
+        let value = self.add_vreg(function, passing);
+        let (reg, inst) = match &self.carriers {
+            Carriers::Registers { arguments, .. } => {
+                let reg = arguments[passing.bank][index][passing.width];
                 (reg, function.insert(at, Opcode::Copy, &[Operand::def(value), Operand::read(reg)]))
+            }
+            Carriers::Operands(widths) => {
+                let (_, opcode) = widths[passing.width];
+                let (marker, number) = (opcode.desc().implicit_uses[0], Operand::Imm(index as i64));
+                let operands = [Operand::def(value), number, Operand::implicit_read(marker)];
+                (marker, function.insert(at, opcode, &operands))
             }
         };
         let live_ins = &mut function.block_mut(function.entry()).live_ins;
@@ -157,40 +135,39 @@ impl Convention {
         (inst, value)
     }
 
-    /// Takes the values that fit out of `values`, widens them, and returns the operands that pass them.
-    fn hand_over(
+    /// Widens those of `values` that fit, copies them to the registers of `banks` if there are any,
+    /// and returns the operands that pass them.
+    fn pass(
         &self,
         function: &mut Function,
         block: Block,
-        values: &mut Values,
-        carriers: &Carriers,
-    ) -> SmallVec<[Operand; 16]> {
+        values: Values,
+        banks: Option<&Banks>,
+    ) -> Operands {
         let mut taken = [0; 2];
         let mut moves = SmallVec::<[(Option<PhysReg>, VReg); 16]>::new();
-        values.retain(|&mut mut value| {
+        for mut value in values {
             let Some(Passing { bank, width, ty }) = self.passing(function.ty(value)) else {
-                return true;
+                continue;
             };
-            let carrier = carriers[bank].get(taken[bank]).map(|names| names[width]);
-            if carrier.is_none() && !self.has_signatures() {
-                return true;
+            if banks.is_some_and(|banks| taken[bank] == banks[bank].len()) {
+                continue;
             }
-            taken[bank] += 1;
             if ty != function.ty(value) {
                 let narrow = std::mem::replace(&mut value, function.add_vreg(ty));
                 function.append(block, Opcode::ZExt, &[Operand::def(value), Operand::read(narrow)]);
             }
-            moves.push((carrier, value));
-            false
-        });
-        let operands = moves.into_iter().map(|(carrier, value)| match carrier {
-            Some(reg) => {
+            moves.push((banks.map(|banks| banks[bank][taken[bank]][width]), value));
+            taken[bank] += 1;
+        }
+        let mut operands = Operands::new();
+        for (carrier, value) in moves {
+            if let Some(reg) = carrier {
                 function.append(block, Opcode::Copy, &[Operand::def(reg), Operand::read(value)]);
-                Operand::implicit_read(reg)
             }
-            None => Operand::read(value),
-        });
-        operands.collect()
+            operands.push(carrier.map_or(Operand::read(value), Operand::implicit_read));
+        }
+        operands
     }
 
     /// Appends a call that passes those of `values` that fit, and returns its result of 32 or 64 bits.
@@ -199,61 +176,60 @@ impl Convention {
         function: &mut Function,
         block: Block,
         callee: Symbol,
-        mut values: Values,
+        values: Values,
         ty: Ty,
     ) -> VReg {
-        let arguments = self.hand_over(function, block, &mut values, &self.arguments);
-        let inputs = [Operand::symbol(callee)]
-            .into_iter()
-            .chain(self.mask.map(Operand::RegMask))
-            .chain(arguments);
-        let width = usize::from(ty.bits() == 64);
-        let class = self.numbered.get(width).map(|&(class, _)| class);
-        let result = function.add_vreg(VRegData { class, ..ty.into() });
-        if self.has_signatures() {
-            transfer(function, block, self.call, [Operand::def(result)].into_iter().chain(inputs));
-        } else {
-            let reg = self.results[0][0][width];
-            transfer(function, block, self.call, inputs.chain([Operand::implicit_def(reg)]));
-            function.append(block, Opcode::Copy, &[Operand::def(result), Operand::read(reg)]);
-        }
+        let passing = self.passing(ty).expect("the result can travel");
+        let mut operands: Operands = smallvec![Operand::symbol(callee)];
+        let Carriers::Registers { arguments, results, mask, .. } = &self.carriers else {
+            operands.extend(self.pass(function, block, values, None));
+            let result = self.add_vreg(function, passing);
+            operands.insert(0, Operand::def(result));
+            transfer(function, block, self.call, operands);
+            return result;
+        };
+        let reg = results[passing.bank][0][passing.width];
+        operands.push(Operand::RegMask(*mask));
+        operands.extend(self.pass(function, block, values, Some(arguments)));
+        operands.push(Operand::implicit_def(reg));
+        transfer(function, block, self.call, operands);
+        let result = self.add_vreg(function, passing);
+        function.append(block, Opcode::Copy, &[Operand::def(result), Operand::read(reg)]);
         result
+    }
+
+    fn results(&self) -> Option<&Banks> {
+        if let Carriers::Registers { results, .. } = &self.carriers { Some(results) } else { None }
     }
 
     /// Takes out of `values` those that a return can't carry.
     pub fn take_unreturnable(&self, function: &Function, values: &mut Values) -> Values {
         let (mut taken, mut rest) = ([0; 2], Values::new());
-        values.retain(|&mut value| {
-            let fits = self.passing(function.ty(value)).is_some_and(|Passing { bank, .. }| {
-                taken[bank] += 1;
-                self.has_signatures() || taken[bank] <= self.results[bank].len()
-            });
-            rest.extend((!fits).then_some(value));
-            fits
-        });
+        for value in std::mem::take(values) {
+            let has_room =
+                |bank: usize| self.results().is_none_or(|banks| taken[bank] < banks[bank].len());
+            match self.passing(function.ty(value)) {
+                Some(Passing { bank, .. }) if has_room(bank) => {
+                    taken[bank] += 1;
+                    values.push(value);
+                }
+                _ => rest.push(value),
+            }
+        }
         rest
     }
 
     /// Appends a return of those of `values` that fit.
-    pub fn leave(&self, function: &mut Function, block: Block, mut values: Values) {
-        let results = self.hand_over(function, block, &mut values, &self.results);
-        let popped_bytes = self.ret.desc().uses.iter().map(|_| Operand::Imm(0));
-        transfer(function, block, self.ret, popped_bytes.chain(results));
+    pub fn leave(&self, function: &mut Function, block: Block, values: Values) {
+        // The only operand that a return may have of its own is the number of bytes to pop.
+        let mut operands: Operands = smallvec![Operand::Imm(0); self.ret.desc().uses.len()];
+        operands.extend(self.pass(function, block, values, self.results()));
+        transfer(function, block, self.ret, operands);
     }
 }
 
 /// Appends a call or a return, with the implicit operands that its opcode demands.
-fn transfer(
-    function: &mut Function,
-    block: Block,
-    opcode: Opcode,
-    operands: impl IntoIterator<Item = Operand>,
-) {
-    let desc = opcode.desc();
-    let demanded = desc.implicit_defs.iter().map(|&reg| Operand::implicit_def(reg));
-    let demanded =
-        demanded.chain(desc.implicit_uses.iter().map(|&reg| Operand::implicit_read(reg)));
-    let mut operands: SmallVec<[_; 16]> = demanded.chain(operands).collect();
-    operands.sort_by_key(Operand::is_implicit);
+fn transfer(function: &mut Function, block: Block, opcode: Opcode, mut operands: Operands) {
+    crate::builder::add_implicit(&mut operands, opcode.desc());
     function.append(block, opcode, &operands);
 }

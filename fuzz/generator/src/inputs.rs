@@ -53,31 +53,34 @@ impl InputChooser {
 
     /// Overwrites `input` with the next of the series.
     pub fn next(&mut self, params: &[Param], input: &mut Input) {
-        // The seed's low bits say how tame memory is, and the arguments follow suit: real code
-        // gets far only on small counts and aligned pointers, and any argument may be either.
-        const TAMENESS: [u64; 8] = [0, 1, 0, 2, 1, 0, 1, 3];
-        let tameness = TAMENESS[(self.chosen % 8) as usize];
+        // The seed's low bits say how ordinary the values in memory are, and the arguments follow:
+        // real code gets far only on small counts and aligned pointers, and any may be either.
+        const ORDINARINESS: [u64; 8] = [0, 1, 0, 2, 1, 0, 1, 3];
+        let level = ORDINARINESS[(self.chosen % 8) as usize];
+        let is_ordinary = level >= 2;
         self.chosen += 1;
-        input.seed = u64::from(self.rng.next_u32() >> 16) << 2 | tameness;
+        input.seed = u64::from(self.rng.next_u32() >> 16) << 2 | level;
         input.args.clear();
         for param in params {
             let value = match param.ty {
                 Some(ty) if ty.is_pointer() => self.pointer(&input.args),
-                None if tameness >= 2 && param.bits == self.pointer_bits && !self.rng.one_in(4) => {
+                None if is_ordinary && param.bits == self.pointer_bits && !self.rng.one_in(4) => {
                     if self.rng.one_in(3) {
                         16 * self.rng.below(4) as u128
                     } else {
                         self.pointer(&input.args)
                     }
                 }
-                None if tameness >= 2 => self.rng.below(9) as u128,
+                None if is_ordinary => self.rng.below(9) as u128,
                 _ if !input.args.is_empty() && self.rng.one_in(6) => self.rng.pick(&input.args),
                 Some(ty) if ty.is_vector() => {
                     let (bits, splat) = (ty.lane_bits(), self.rng.one_in(4));
                     let first = self.number(bits);
-                    (1..ty.lanes()).fold(first, |lanes, _| {
-                        lanes << bits | if splat { first } else { self.number(bits) }
-                    })
+                    let mut lanes = first;
+                    for _ in 1..ty.lanes() {
+                        lanes = lanes << bits | if splat { first } else { self.number(bits) };
+                    }
+                    lanes
                 }
                 _ => self.scalar(param.bits),
             };
@@ -107,17 +110,15 @@ impl InputChooser {
     }
 
     fn number(&mut self, bits: u32) -> u128 {
+        let is_float_width = matches!(bits, 16 | 32 | 64);
         match self.rng.below(12) {
             0..=2 if !self.constants.is_empty() => {
                 let constant = self.rng.pick(&self.constants);
                 numbers::related(&mut self.rng, constant, bits)
             }
             3..=5 => self.rng.bits(bits),
-            drawn
-                if matches!(bits, 16 | 32 | 64) && (drawn == 6 || drawn > 8 && self.has_floats) =>
-            {
-                numbers::float(&mut self.rng, bits)
-            }
+            6 if is_float_width => numbers::float(&mut self.rng, bits),
+            9.. if is_float_width && self.has_floats => numbers::float(&mut self.rng, bits),
             _ => numbers::integer(&mut self.rng, bits),
         }
     }

@@ -49,10 +49,11 @@ impl NamedInput {
         let label = match name.split_at_checked(1)? {
             ("$", reg) => Label::Reg(target.registers().find_reg(reg)?),
             ("#", index) => Label::Index(index.parse().ok()?),
-            _ => {
-                self.seed = value.parse().ok().filter(|_| name == "seed")?;
+            _ if name == "seed" => {
+                self.seed = value.parse().ok()?;
                 return Some(());
             }
+            _ => return None,
         };
         self.args.push((label, u128::from_str_radix(value.strip_prefix("0x")?, 16).ok()?));
         Some(())

@@ -63,7 +63,7 @@ pub(crate) fn float(choose: &mut impl Choose, bits: u32) -> u128 {
         13 => encode(f64::from(choose.byte()) / 10.0),
         _ => choose.bits(bits - 1),
     };
-    magnitude | u128::from(choose.one_in(3)) << (bits - 1)
+    if choose.one_in(3) { magnitude | 1 << (bits - 1) } else { magnitude }
 }
 
 /// The bits of the nearest float of 16, 32 or 64 bits.

@@ -1,5 +1,17 @@
 //! Choices, drawn from the fuzzer's bytes.
 
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng};
+
+/// The bytes for function number `index` of the endless series that `seed` names. They are enough for
+/// all but the largest functions.
+pub fn seeded_bytes(seed: u64, index: u64) -> [u8; 1024] {
+    let series = Xoshiro256PlusPlus::seed_from_u64(seed).next_u64();
+    let mut bytes = [0; _];
+    Xoshiro256PlusPlus::seed_from_u64(series ^ index).fill_bytes(&mut bytes);
+    bytes
+}
+
 /// Never fails: once the bytes run out, every choice is the first or the simplest.
 pub struct Source<'a> {
     bytes: &'a [u8],
@@ -22,15 +34,15 @@ impl Choose for Source<'_> {
     }
 }
 
-impl Choose for rand::rngs::Xoshiro256PlusPlus {
+impl Choose for Xoshiro256PlusPlus {
     #[inline]
     fn byte(&mut self) -> u8 {
-        rand::Rng::next_u64(self) as u8
+        self.next_u64() as u8
     }
 
     #[inline]
     fn bits(&mut self, count: u32) -> u128 {
-        let [low, high] = [(); 2].map(|()| u128::from(rand::Rng::next_u64(self)));
+        let [low, high] = [(); 2].map(|()| u128::from(self.next_u64()));
         (high << 64 | low) & crate::numbers::ones(count)
     }
 }
@@ -68,6 +80,12 @@ pub trait Choose {
         self.below(n) == n - 1
     }
 
+    /// True `sixteenths` times in 16. A chance of zero takes no byte.
+    #[inline]
+    fn chance(&mut self, sixteenths: u8) -> bool {
+        sixteenths != 0 && 15 - self.below(16) < sixteenths.into()
+    }
+
     #[inline]
     fn pick<T: Copy>(&mut self, items: &[T]) -> T {
         items[self.below(items.len())]
@@ -77,11 +95,12 @@ pub trait Choose {
     #[inline]
     fn weighted<T: Copy>(&mut self, items: &[(u8, T)]) -> T {
         let mut left = self.below(items.iter().map(|&(weight, _)| usize::from(weight)).sum());
-        let reached = items.iter().find(|&&(weight, _)| {
-            let is_here = left < weight.into();
-            left = left.wrapping_sub(weight.into());
-            is_here
-        });
-        reached.expect("the draw is below the sum of the weights").1
+        for &(weight, item) in items {
+            if left < weight.into() {
+                return item;
+            }
+            left -= usize::from(weight);
+        }
+        unreachable!("the draw is below the sum of the weights")
     }
 }

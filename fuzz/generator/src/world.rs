@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use mirdiff_mir::{Callee, CalleeMemory, Context, Symbol, SymbolKind, Target};
+use mirdiff_mir::{
+    Callee, CalleeMemory, Context, StackKind, StackObject, Symbol, SymbolKind, Target,
+};
 
 #[derive(Clone)]
 pub(crate) struct World {
     pub context: Arc<Context>,
-    /// Where values go that nothing else would show.
+    /// Where values are stored that nothing else reads, so that a wrong one is seen.
     pub out: Symbol,
     pub buffers: [Symbol; 2],
     /// A constant buffer.
@@ -23,6 +25,11 @@ impl World {
     /// Small, so that accesses often overlap, and a widened one often leaves its buffer.
     pub const BUFFER_BYTES: u32 = 32;
 
+    /// A buffer on the stack.
+    pub fn stack_buffer(align: u32) -> StackObject {
+        StackObject { kind: StackKind::Local, bytes: Self::BUFFER_BYTES.into(), align }
+    }
+
     pub fn of(target: Target) -> Self {
         // One for each thread, or all would contend for the context's reference count.
         thread_local!(static WORLDS: Vec<World> = Target::ALL.iter().map(|&target| World::new(target)).collect());
@@ -37,10 +44,9 @@ impl World {
     fn new(target: Target) -> Self {
         let mut context = Context::new(target);
         let mut variable = |name, bytes: u32, constant| {
-            context.declare(
-                name,
-                SymbolKind::Variable { bytes: Some(bytes.into()), constant, address_space: 0 },
-            )
+            let kind =
+                SymbolKind::Variable { bytes: Some(bytes.into()), constant, address_space: 0 };
+            context.declare(name, kind)
         };
         let out = variable("@out", Self::OUT_BYTES, false);
         let buffers = ["@a", "@b"].map(|name| variable(name, Self::BUFFER_BYTES, false));

@@ -4,16 +4,19 @@ use mirdiff_generator::{Dialect, Emphasis, InputChooser, Recipe, Source, seeded_
 use mirdiff_interp::{Input, Machine, Program};
 use mirdiff_mir::{Function, Stage, Target, text, verify};
 
-/// Each kind of code, for the last release that is tested and for a later one.
+/// Each kind of code that each target has, for the last release that is tested and for a later one.
 fn recipes() -> impl Iterator<Item = Recipe> {
-    let mut kinds: Vec<_> =
-        Target::ALL.iter().map(|&target| (Stage::Generic, Emphasis::Copies, target)).collect();
-    kinds.extend([
-        (Stage::NonSsa, Emphasis::Copies, Target::X86_64),
-        (Stage::NonSsa, Emphasis::Pressure, Target::X86_64),
-        (Stage::NonSsa, Emphasis::Copies, Target::Wasm32),
-        (Stage::NonSsa, Emphasis::Order, Target::Wasm32),
-    ]);
+    let mut kinds = Vec::new();
+    for &target in Target::ALL {
+        for stage in Recipe::stages(target) {
+            kinds.push((stage, Emphasis::Copies, target));
+            if stage != Stage::Generic {
+                kinds.extend(
+                    [Emphasis::Pressure, Emphasis::Order].map(|other| (stage, other, target)),
+                );
+            }
+        }
+    }
     kinds.into_iter().flat_map(|(stage, emphasis, target)| {
         [22, 23].map(|release| Recipe { stage, emphasis, target, dialect: Dialect::of(release) })
     })
@@ -29,6 +32,24 @@ fn assert_verifies(function: &Function) {
     if let Err(error) = verify(function) {
         panic!("{error}\n{function}");
     }
+}
+
+#[test]
+fn a_target_has_the_stages_that_it_has_generators_for() {
+    let stages = |target| Recipe::stages(target).collect::<Vec<_>>();
+    assert_eq!(stages(Target::X86_64), [Stage::Generic, Stage::NonSsa]);
+    assert_eq!(stages(Target::Wasm32), [Stage::Generic, Stage::NonSsa]);
+    assert_eq!(stages(Target::AArch64), [Stage::Generic]);
+}
+
+#[test]
+fn a_function_has_the_stage_of_its_recipe() {
+    for recipe in recipes() {
+        assert_eq!(recipe.generate(Source::new(&seeded_bytes(1, 0))).stage, recipe.stage);
+    }
+    let (stage, target) = (Stage::NonSsa, Target::X86_64);
+    let recipe = Recipe { stage, emphasis: Emphasis::Copies, target, dialect: Dialect::LATEST };
+    assert_eq!(recipe.native_function(Source::new(&seeded_bytes(1, 0))).stage, stage);
 }
 
 #[test]

@@ -3,12 +3,12 @@
 use mirdiff_mir::{
     FloatPredicate, InstFlags, IntPredicate, Opcode, Operand, Position, Shape, Traits, Ty, VReg,
 };
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Builder;
-use super::builder::reads;
+use super::emit::reads;
+use crate::Choose;
 use crate::numbers::ones;
-use crate::source::Choose;
 
 impl Builder<'_> {
     pub fn instruction(&mut self) {
@@ -47,13 +47,10 @@ impl Builder<'_> {
             mem.ty = Some(Ty::S8);
         }
         self.scope.push(result);
-        self.set_shaky(result);
+        self.set_maybe_undefined(result);
         if !ty.holds_pointers() {
-            let (opcode, condition) = (
-                self.source.pick(&[Opcode::And, Opcode::Or, Opcode::Sub, Opcode::Xor]),
-                self.source.one_in(3),
-            );
-            if condition {
+            let opcode = self.source.pick(&[Opcode::And, Opcode::Or, Opcode::Sub, Opcode::Xor]);
+            if self.source.one_in(3) {
                 let condition = self.condition(1);
                 self.op(Opcode::Select, ty, &[condition, value, result]);
             } else {
@@ -82,7 +79,7 @@ impl Builder<'_> {
 
     /// Two inputs of one type: now and then the same twice, or with a constant on the left.
     pub fn pair(&mut self, ty: Ty) -> [VReg; 2] {
-        let a = self.variable(ty);
+        let a = self.non_constant(ty);
         match self.source.below(16) {
             0..=5 => [a, self.any_constant(ty)],
             6..=12 => [a, self.value(ty)],
@@ -161,12 +158,11 @@ impl Builder<'_> {
             FixedPoint => {
                 // Without saturation an overflow is undefined, so small factors serve better.
                 let saturates = matches!(opcode, Opcode::SMulFixSat | Opcode::UMulFixSat);
+                let limit = 1 << (bits / 2).min(16).saturating_sub(1);
                 let inputs = if saturates {
                     self.pair(ty)
                 } else {
-                    [(); 2].map(|()| {
-                        self.below_power_of_two(ty, 1 << (bits / 2).min(16).saturating_sub(1))
-                    })
+                    [(); 2].map(|()| self.below_power_of_two(ty, limit))
                 };
                 let scale = self.source.range(0, bits - 1);
                 self.with_imm(opcode, ty, &inputs, scale)
@@ -202,20 +198,14 @@ impl Builder<'_> {
 
     fn build_resizing(&mut self, opcode: Opcode) -> VReg {
         let (narrow, wide) = self.narrow_and_wide();
-        let (from, to) = if opcode.desc().shape == Some(Shape::Extend) {
-            (narrow, wide)
-        } else {
-            (wide, narrow)
-        };
+        let extends = opcode.desc().shape == Some(Shape::Extend);
+        let (from, to) = if extends { (narrow, wide) } else { (wide, narrow) };
         let input = match opcode {
             // An assertion has to be true.
             Opcode::AssertZext | Opcode::AssertSext => {
-                let input = self.solid(narrow);
-                self.plain(
-                    if opcode == Opcode::AssertZext { Opcode::ZExt } else { Opcode::SExt },
-                    wide,
-                    &[input],
-                )
+                let extend = if opcode == Opcode::AssertZext { Opcode::ZExt } else { Opcode::SExt };
+                let input = self.defined(narrow);
+                self.plain(extend, wide, &[input])
             }
             _ => self.value(from),
         };
@@ -226,7 +216,7 @@ impl Builder<'_> {
     }
 
     fn build_pointer(&mut self, opcode: Opcode) -> VReg {
-        let (pointer, index) = (self.recipe.target.pointer_ty(), self.recipe.target.index_ty());
+        let (pointer, index) = (self.pointer_ty(), self.index_ty());
         let number = if self.source.one_in(2) { self.scalar_ty() } else { index };
         match opcode {
             Opcode::PtrToInt => {
@@ -239,16 +229,13 @@ impl Builder<'_> {
             }
             Opcode::AssertAlign => {
                 let zeros = self.source.range(1, 5);
-                let inputs = [self.solid(pointer), self.constant(index, !ones(zeros))];
+                let inputs = [self.defined(pointer), self.constant(index, !ones(zeros))];
                 let aligned = self.plain(Opcode::PtrMask, pointer, &inputs);
                 self.with_imm(opcode, pointer, &[aligned], 1 << zeros)
             }
             _ => {
-                let offset = if self.source.one_in(2) {
-                    self.value(index)
-                } else {
-                    self.any_constant(index)
-                };
+                let is_any = self.source.one_in(2);
+                let offset = if is_any { self.value(index) } else { self.any_constant(index) };
                 let base = self.value(pointer);
                 self.op(opcode, pointer, &[base, offset])
             }
@@ -325,15 +312,12 @@ impl Builder<'_> {
             Opcode::Unmerge => {
                 let ty = self.int_ty();
                 if ty.is_vector() {
-                    count = if ty.lanes().is_multiple_of(2) && self.source.one_in(2) {
-                        2
-                    } else {
-                        ty.lanes()
-                    };
+                    let halves = ty.lanes().is_multiple_of(2) && self.source.one_in(2);
+                    count = if halves { 2 } else { ty.lanes() };
                     (whole, piece) = (ty, ty.with_lanes(ty.lanes() / count));
                 }
                 let (input, results): (_, SmallVec<[_; 8]>) =
-                    (self.value(whole), smallvec::smallvec![piece; count as usize]);
+                    (self.value(whole), smallvec![piece; count as usize]);
                 self.several(opcode, &results, &[input])
             }
             Opcode::Extract => {
@@ -360,7 +344,7 @@ impl Builder<'_> {
 
     /// An index into `lanes`: mostly a constant in range.
     pub fn lane_index(&mut self, lanes: u32) -> VReg {
-        let ty = self.recipe.target.index_ty();
+        let ty = self.index_ty();
         let index = match self.source.below(16) {
             0..=11 => self.source.range(0, lanes - 1).into(),
             12 | 13 => return self.below_power_of_two(ty, lanes),
@@ -401,15 +385,10 @@ impl Builder<'_> {
                 (narrow.with_lanes(lanes), self.values(wide.lane(), lanes))
             }
             Concat => (double, self.values(ty, 2)),
-            ExtractLane => {
-                (ty.lane(), [self.value(ty), self.lane_index(lanes)].into_iter().collect())
+            ExtractLane => (ty.lane(), smallvec![self.value(ty), self.lane_index(lanes)]),
+            InsertLane => {
+                (ty, smallvec![self.value(ty), self.value(ty.lane()), self.lane_index(lanes)])
             }
-            InsertLane => (
-                ty,
-                [self.value(ty), self.value(ty.lane()), self.lane_index(lanes)]
-                    .into_iter()
-                    .collect(),
-            ),
             ExtractSubvector => {
                 let input = self.value(double);
                 return self.with_imm(opcode, ty, &[input], start);
@@ -423,12 +402,9 @@ impl Builder<'_> {
                 let ([a, b], mask) = (self.pair(ty), self.shuffle_mask(result.lanes(), lanes));
                 return self.op_with(opcode, result, &[Operand::read(a), Operand::read(b), mask]);
             }
-            Compress => (
-                ty,
-                [self.value(ty), self.value(ty.with_lane_bits(1)), self.value(ty)]
-                    .into_iter()
-                    .collect(),
-            ),
+            Compress => {
+                (ty, smallvec![self.value(ty), self.value(ty.with_lane_bits(1)), self.value(ty)])
+            }
             Reduce => (ty.lane(), self.values(ty, 1)),
             shape => {
                 let ty = ty.with_lane_bits(self.swarm.float_bits);

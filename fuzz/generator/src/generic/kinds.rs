@@ -30,7 +30,7 @@ pub(super) fn assign(function: &mut Function) {
                 function.edit_reg(inst, index, |operand| operand.reg = Reg::Virtual(cast));
             }
         }
-        let value = usize::from(function.opcode(inst) == Opcode::IndexedStore);
+        let value = if function.opcode(inst) == Opcode::IndexedStore { 1 } else { 0 };
         if let Some(value) = scalar(function, inst, value)
             && let kind = function.vreg(value).kind
             && let [mem] = function.mem_operands_mut(inst)
@@ -56,7 +56,7 @@ fn wanted(function: &Function, inst: Inst, index: usize) -> ScalarKind {
     let float_if = |is_float| if is_float { Float } else { Int };
     // An instruction that only moves values has the kind of its first, if that is known by then.
     let moved = |first: usize| {
-        let result = scalar(function, inst, 0).filter(|_| index > 0);
+        let result = if index == 0 { None } else { scalar(function, inst, 0) };
         let model = result.or(scalar(function, inst, first));
         float_if(model.is_some_and(|reg| function.vreg(reg).kind == Float))
     };

@@ -3,13 +3,12 @@
 use std::sync::LazyLock;
 
 use mirdiff_mir::{
-    AccessFlags, Inst, InstFlags, MemOperand, Opcode, Operand, Ordering, Position, Shape,
-    StackKind, StackObject, SymbolOperand, Ty, VReg,
+    AccessFlags, Inst, InstFlags, MemOperand, Opcode, Operand, Ordering, Shape, Ty, VReg,
 };
 
 use super::Builder;
-use super::builder::reads;
-use crate::source::Choose;
+use super::emit::reads;
+use crate::Choose;
 use crate::world::World;
 
 /// A pointer, and what is known of it. A *base* is one to at least [`World::BUFFER_BYTES`], defined
@@ -20,6 +19,8 @@ pub(super) struct Address {
     pub align: u32,
     pub is_constant: bool,
 }
+
+const ORDERINGS: [Ordering; 3] = [Ordering::Monotonic, Ordering::Sequential, Ordering::Unordered];
 
 static ATOMICS: LazyLock<Vec<Opcode>> = LazyLock::new(|| {
     let is_atomic = |opcode: &Opcode| {
@@ -45,14 +46,10 @@ impl Builder<'_> {
             }
             6 | 7 => {
                 let stored = Ty::scalar(self.source.pick(&[8, 16, 32, 24]));
-                let ty = Ty::scalar(
-                    self.scalar_ty().lane_bits().max(2 * stored.bits().next_power_of_two()),
-                );
-                let (opcode, address) = (
-                    self.source.pick(&[Opcode::ZExtLoad, Opcode::SExtLoad, Opcode::Load]),
-                    self.address(stored.bytes(), false),
-                );
-                self.load(opcode, ty, stored, address);
+                let bits = self.scalar_ty().lane_bits().max(2 * stored.bits().next_power_of_two());
+                let opcode = self.source.pick(&[Opcode::ZExtLoad, Opcode::SExtLoad, Opcode::Load]);
+                let address = self.address(stored.bytes(), false);
+                self.load(opcode, Ty::scalar(bits), stored, address);
             }
             8..=12 => {
                 let ty = self.stored_ty();
@@ -73,59 +70,57 @@ impl Builder<'_> {
         let ty = self.int_ty();
         let ty = ty.with_lane_bits(ty.lane_bits().next_multiple_of(8));
         match ty.bytes() {
-            _ if self.source.one_in(16) => self.recipe.target.pointer_ty(),
+            _ if self.source.one_in(16) => self.pointer_ty(),
             ..=World::BUFFER_BYTES => ty,
             _ => ty.lane(),
         }
     }
 
     pub fn base(&mut self, writable: bool) -> Address {
-        let index = self.source.below(self.bases.len().min(2) + 1);
-        if let Some(&base) = self.bases.get(index).filter(|base| !(writable && base.is_constant)) {
-            return base;
+        let index = self.source.below(self.code.bases.len().min(2) + 1);
+        match self.code.bases.get(index) {
+            Some(&base) if !(writable && base.is_constant) => base,
+            _ => {
+                let base = self.new_base(writable);
+                self.code.bases.push(base);
+                base
+            }
         }
-        let (ty, kind) =
-            (self.recipe.target.pointer_ty(), self.source.below(if writable { 7 } else { 8 }));
-        let mut base = Address { pointer: VReg::from_u32(0), align: 16, is_constant: kind == 7 };
-        let (opcode, object) = match kind {
-            0..=2 if self.arguments.has_room(self.recipe.target, ty) => {
+    }
+
+    fn new_base(&mut self, writable: bool) -> Address {
+        let (ty, mut align, mut is_constant) = (self.pointer_ty(), 16, false);
+        let (opcode, object) = match self.source.below(if writable { 7 } else { 8 }) {
+            0..=2 if self.next_argument(ty).is_some() => {
                 // Most pointer arguments are well aligned, so a claim is usually true.
-                base = Address {
-                    pointer: self.argument(ty),
-                    align: self.source.pick(&[1, 8, 16]),
-                    ..base
-                };
-                self.bases.push(base);
-                return base;
+                let (pointer, align) = (self.argument(ty), self.source.pick(&[1, 8, 16]));
+                return Address { pointer, align, is_constant };
             }
             0..=4 => (Opcode::GlobalValue, Operand::symbol(self.source.pick(&self.world.buffers))),
             5 | 6 => {
-                base.align = self.source.pick(&[1, 4, 16]);
-                let object = StackObject {
-                    kind: StackKind::Local,
-                    bytes: World::BUFFER_BYTES.into(),
-                    align: base.align,
-                };
-                (Opcode::FrameIndex, Operand::Stack(self.function.frame.stack.push(object)))
+                align = self.source.pick(&[1, 4, 16]);
+                let slot = self.function.frame.stack.push(World::stack_buffer(align));
+                (Opcode::FrameIndex, Operand::Stack(slot))
             }
-            _ => (Opcode::GlobalValue, Operand::symbol(self.world.table)),
+            _ => {
+                is_constant = true;
+                (Opcode::GlobalValue, Operand::symbol(self.world.table))
+            }
         };
-        base.pointer = self.function.add_vreg(ty);
-        let at = self.arguments.end(&self.function);
-        self.arguments.last =
-            Some(self.function.insert(at, opcode, &[Operand::def(base.pointer), object]));
-        self.bases.push(base);
-        base
+        let (pointer, at) = (self.function.add_vreg(ty), self.code.arguments.end(&self.function));
+        let inst = self.function.insert(at, opcode, &[Operand::def(pointer), object]);
+        self.code.arguments.last = Some(inst);
+        Address { pointer, align, is_constant }
     }
 
     pub fn offset_from(&mut self, base: Address, offset: u32) -> Address {
         let align = 1 << (base.align | offset).trailing_zeros();
         let mut pointer = base.pointer;
         if offset != 0 {
-            let offset = self.constant(self.recipe.target.index_ty(), offset.into());
+            let offset = self.constant(self.index_ty(), offset.into());
             pointer = self.ptr_add(pointer, offset);
         }
-        Address { pointer, align, is_constant: base.is_constant }
+        Address { pointer, align, ..base }
     }
 
     /// A step that stays inside its object, so that every flag on it is true.
@@ -141,12 +136,8 @@ impl Builder<'_> {
             0 | 1 => 0,
             2 => room,
             3 if room > 0 => {
-                let index = self.below_power_of_two(self.recipe.target.index_ty(), room + 1);
-                return Address {
-                    pointer: self.ptr_add(base.pointer, index),
-                    align: 1,
-                    is_constant: base.is_constant,
-                };
+                let index = self.below_power_of_two(self.index_ty(), room + 1);
+                return Address { pointer: self.ptr_add(base.pointer, index), align: 1, ..base };
             }
             _ => self.source.range(0, room / stride) * stride,
         };
@@ -164,13 +155,7 @@ impl Builder<'_> {
                 ty.is_scalar() && ty.bytes().is_power_of_two() && ty.bytes() <= mem.align();
             match self.source.below(6) {
                 3 | 4 => mem.flags |= AccessFlags::VOLATILE,
-                5 if can_be_atomic => {
-                    mem.ordering = Some(self.source.pick(&[
-                        Ordering::Monotonic,
-                        Ordering::Sequential,
-                        Ordering::Unordered,
-                    ]))
-                }
+                5 if can_be_atomic => mem.ordering = Some(self.source.pick(&ORDERINGS)),
                 _ => {}
             }
         }
@@ -194,7 +179,7 @@ impl Builder<'_> {
         let inst = self.emit_access(opcode, &[ty], &[Operand::read(address.pointer)], &[mem]);
         let result = self.result(inst, 0);
         // A stack object starts undefined, and anything may have been stored.
-        self.set_shaky(result);
+        self.set_maybe_undefined(result);
         result
     }
 
@@ -203,34 +188,18 @@ impl Builder<'_> {
         self.emit_access(Opcode::Store, &[], &reads(&[value, address.pointer]), &[mem]);
     }
 
-    /// Shows `value` by storing it in a place of its own.
+    /// Stores `value` where no other is.
     pub fn store_to_out(&mut self, mut value: VReg) {
         let mut ty = self.ty(value);
         if !ty.lane_bits().is_multiple_of(8) {
             ty = ty.with_lane_bits(ty.lane_bits().next_multiple_of(8));
             value = self.plain(Opcode::ZExt, ty, &[value]);
         }
-        if self.out_bytes + ty.bytes() > World::OUT_BYTES {
-            self.out_bytes = 0;
-        }
-        let symbol = SymbolOperand {
-            symbol: self.world.out,
-            offset: self.out_bytes.into(),
-            target_flags: None,
-        };
-        self.out_bytes += ty.bytes();
-        let pointer = self.function.add_vreg(self.recipe.target.pointer_ty());
-        self.function.insert(
-            Position::End(self.block),
-            Opcode::GlobalValue,
-            &[Operand::def(pointer), Operand::Symbol(symbol)],
-        );
-        self.emit_access(
-            Opcode::Store,
-            &[],
-            &reads(&[value, pointer]),
-            &[MemOperand::new(AccessFlags::STORE, ty, 1)],
-        );
+        let (symbol, pointer) =
+            (self.next_out(ty.bytes(), 1), self.function.add_vreg(self.pointer_ty()));
+        self.append(Opcode::GlobalValue, &[Operand::def(pointer), symbol]);
+        let mem = MemOperand::new(AccessFlags::STORE, ty, 1);
+        self.emit_access(Opcode::Store, &[], &reads(&[value, pointer]), &[mem]);
     }
 
     fn resizing_float_access(&mut self) {
@@ -251,9 +220,8 @@ impl Builder<'_> {
             (self.stored_ty(), self.source.one_in(2), self.source.one_in(2));
         let (base, offset) =
             (self.base(is_store), self.source.range(0, World::BUFFER_BYTES - ty.bytes()));
-        let address = Address { pointer: base.pointer, align: 1, is_constant: base.is_constant };
-        let mut inputs =
-            reads(&[base.pointer, self.constant(self.recipe.target.index_ty(), offset.into())]);
+        let address = Address { align: 1, ..base };
+        let mut inputs = reads(&[base.pointer, self.constant(self.index_ty(), offset.into())]);
         inputs.push(Operand::Imm(is_pre.into()));
         let pointer = self.ty(base.pointer);
         if is_store {
@@ -262,26 +230,20 @@ impl Builder<'_> {
             self.emit_access(Opcode::IndexedStore, &[pointer], &inputs, &[mem]);
         } else {
             let mem = self.mem_operand(AccessFlags::LOAD, ty, address);
-            let extends = ty.is_scalar() && ty.bits() < 64;
-            let opcode = if extends {
-                self.source.pick(&[
-                    Opcode::IndexedLoad,
-                    Opcode::IndexedSExtLoad,
-                    Opcode::IndexedZExtLoad,
-                ])
-            } else {
-                Opcode::IndexedLoad
-            };
+            let mut opcode = Opcode::IndexedLoad;
+            if ty.is_scalar() && ty.bits() < 64 {
+                opcode =
+                    self.source.pick(&[opcode, Opcode::IndexedSExtLoad, Opcode::IndexedZExtLoad]);
+            }
             let result = if opcode == Opcode::IndexedLoad { ty } else { Ty::S64 };
             let inst = self.emit_access(opcode, &[result, pointer], &inputs, &[mem]);
-            self.set_shaky(self.result(inst, 0));
+            self.set_maybe_undefined(self.result(inst, 0));
         }
     }
 
     fn atomic(&mut self) {
-        let opcode = Some(self.source.pick(&ATOMICS))
-            .filter(|&opcode| self.recipe.dialect.has(opcode))
-            .unwrap_or(Opcode::AtomicXchg);
+        let drawn = self.source.pick(&ATOMICS);
+        let opcode = if self.recipe.dialect.has(drawn) { drawn } else { Opcode::AtomicXchg };
         if opcode == Opcode::Fence {
             // Sequentially consistent, across the system.
             self.emit_access(opcode, &[], &[Operand::Imm(7), Operand::Imm(1)], &[]);
@@ -297,21 +259,18 @@ impl Builder<'_> {
             mem.failure_ordering = Some(Ordering::Monotonic);
             inputs.push(Operand::read(self.value(ty)));
         }
-        let inst =
-            self.emit_access(opcode, &[ty, Ty::S1][..opcode.desc().defs.len()], &inputs, &[mem]);
-        (0..opcode.desc().defs.len()).for_each(|index| self.set_shaky(self.result(inst, index)));
+        let results = &[ty, Ty::S1][..opcode.desc().defs.len()];
+        let inst = self.emit_access(opcode, results, &inputs, &[mem]);
+        for index in 0..results.len() {
+            self.set_maybe_undefined(self.result(inst, index));
+        }
     }
 
     /// One of the `memcpy` family.
     pub fn bulk_operation(&mut self) {
         use Opcode::*;
-        let mut opcode = self.source.weighted(&[
-            (4, MemCpy),
-            (4, MemMove),
-            (4, MemSet),
-            (2, MemCpyInline),
-            (1, BZero),
-        ]);
+        let weights = [(4, MemCpy), (4, MemMove), (4, MemSet), (2, MemCpyInline), (1, BZero)];
+        let mut opcode = self.source.weighted(&weights);
         if opcode == MemSet && self.recipe.dialect.has(MemSetInline) && self.source.one_in(3) {
             opcode = MemSetInline;
         }
@@ -320,7 +279,7 @@ impl Builder<'_> {
         } else {
             self.source.pick(&[0, 1, 2, 4, 8, 16, 3, 7])
         };
-        let index = self.recipe.target.index_ty();
+        let index = self.index_ty();
         let is_variable =
             bytes > 0 && !matches!(opcode, MemCpyInline | MemSetInline) && self.source.one_in(8);
         let length = if is_variable {
@@ -340,10 +299,8 @@ impl Builder<'_> {
             _ => {
                 let (other, start) =
                     (self.base(false), self.source.range(0, World::BUFFER_BYTES - bytes));
-                if self.is_same_object(base, other)
-                    && start != offset
-                    && start.abs_diff(offset) < bytes
-                {
+                let overlaps = start != offset && start.abs_diff(offset) < bytes;
+                if overlaps && self.is_same_object(base, other) {
                     opcode = MemMove;
                 }
                 let from = self.offset_from(other, start);

@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use mirdiff_mir::{InstFlags, IntPredicate, Opcode, Operand, Ty, VReg};
+use mirdiff_mir::{IntPredicate, Opcode, Ty, VReg};
 use smallvec::SmallVec;
 
 use super::Builder;
+use crate::Choose;
 use crate::numbers;
-use crate::source::Choose;
 
 impl Builder<'_> {
     pub fn scalar_ty(&mut self) -> Ty {
@@ -17,11 +17,8 @@ impl Builder<'_> {
     /// `lane`, or as often as the swarm says, a vector of it.
     pub fn maybe_vector(&mut self, lane: Ty) -> Ty {
         let share = usize::from(self.swarm.vector_share);
-        if share > 0 && self.source.below(8) < share {
-            lane.with_lanes(self.swarm.lanes)
-        } else {
-            lane
-        }
+        let is_vector = share > 0 && self.source.below(8) < share;
+        if is_vector { lane.with_lanes(self.swarm.lanes) } else { lane }
     }
 
     pub fn int_ty(&mut self) -> Ty {
@@ -55,7 +52,7 @@ impl Builder<'_> {
     /// A value in scope that `fits`, most likely a recent one.
     pub fn existing(&mut self, fits: impl Fn(&Self, VReg) -> bool) -> Option<VReg> {
         const REACH: usize = 8;
-        let values = self.scope.iter().rev().chain(&self.arguments.values).copied();
+        let values = self.scope.iter().rev().chain(&self.code.arguments.values).copied();
         let found: SmallVec<[_; REACH]> =
             values.filter(|&value| fits(self, value)).take(REACH).collect();
         let index = self.source.below(REACH).min(self.source.below(REACH));
@@ -64,26 +61,25 @@ impl Builder<'_> {
 
     pub fn is_constant(&self, value: VReg) -> bool {
         let def = self.function.unique_def(value);
-        def.is_some_and(|def| {
-            matches!(self.function.opcode(def.inst), Opcode::Constant | Opcode::FConstant)
-        })
+        let opcode = def.map(|def| self.function.opcode(def.inst));
+        matches!(opcode, Some(Opcode::Constant | Opcode::FConstant))
     }
 
-    /// A value that is not a constant, as far as one instruction shows.
-    pub fn variable(&mut self, ty: Ty) -> VReg {
+    /// A value that is not a constant, as far as its own def tells.
+    pub fn non_constant(&mut self, ty: Ty) -> VReg {
+        let is_same = |b: &Self, value| b.ty(value) == ty && !b.is_constant(value);
         if !self.source.one_in(5)
-            && let Some(value) =
-                self.existing(|b, value| b.ty(value) == ty && !b.is_constant(value))
+            && let Some(value) = self.existing(is_same)
         {
             return value;
         }
+        let can_resize = |b: &Self, value| {
+            let other = b.ty(value);
+            other.lanes() == ty.lanes() && !other.holds_pointers() && !b.is_constant(value)
+        };
         if !ty.holds_pointers()
             && self.source.one_in(3)
-            && let Some(other) = self.existing(|b, value| {
-                b.ty(value).lanes() == ty.lanes()
-                    && !b.ty(value).holds_pointers()
-                    && !b.is_constant(value)
-            })
+            && let Some(other) = self.existing(can_resize)
         {
             return self.resized(other, ty);
         }
@@ -95,7 +91,7 @@ impl Builder<'_> {
         match self.source.below(16) {
             15 if self.swarm.has_undef => self.undef(ty),
             12.. => self.any_constant(ty),
-            _ => self.variable(ty),
+            _ => self.non_constant(ty),
         }
     }
 
@@ -106,21 +102,22 @@ impl Builder<'_> {
                 let bits = numbers::float(&mut self.source, ty.lane_bits());
                 self.float_constant(ty, bits)
             }
-            _ => self.variable(ty),
+            _ => self.non_constant(ty),
         }
     }
 
     /// A value that is seldom undefined or poison.
-    pub fn solid(&mut self, ty: Ty) -> VReg {
-        let found = self
-            .existing(|b, value| b.ty(value) == ty && !b.is_shaky(value) && !b.is_constant(value));
+    pub fn defined(&mut self, ty: Ty) -> VReg {
+        let found = self.existing(|b, value| {
+            b.ty(value) == ty && !b.may_be_undefined(value) && !b.is_constant(value)
+        });
         found.unwrap_or_else(|| self.argument(ty))
     }
 
     /// A boundary value, or one related to an earlier constant.
     pub fn number(&mut self, bits: u32) -> u128 {
-        if !self.constants.is_empty() && self.source.one_in(3) {
-            let earlier = self.source.pick(&self.constants);
+        if !self.code.constants.is_empty() && self.source.one_in(3) {
+            let earlier = self.source.pick(&self.code.constants);
             return numbers::related(&mut self.source, earlier, bits);
         }
         numbers::integer(&mut self.source, bits)
@@ -175,8 +172,8 @@ impl Builder<'_> {
             0..=4 => self.constant_lanes(amount_ty, |b| b.shift_number(bits)),
             5 | 6 => self.below_power_of_two(amount_ty, bits),
             _ => {
-                let amount = self.variable(amount_ty);
-                self.set_shaky(amount);
+                let amount = self.non_constant(amount_ty);
+                self.set_maybe_undefined(amount);
                 amount
             }
         }
@@ -184,16 +181,16 @@ impl Builder<'_> {
 
     /// A variable that is masked to be below `limit`.
     pub fn below_power_of_two(&mut self, ty: Ty, limit: u32) -> VReg {
-        let (value, mask) = (self.solid(ty), self.constant(ty, numbers::ones(limit.ilog2())));
+        let (value, mask) = (self.defined(ty), self.constant(ty, numbers::ones(limit.ilog2())));
         self.plain(Opcode::And, ty, &[value, mask])
     }
 
     /// A divisor that is zero on few inputs.
     pub fn divisor(&mut self, ty: Ty) -> VReg {
         match self.source.below(4) {
-            0 if !ty.is_vector() => self.solid(ty),
+            0 if !ty.is_vector() => self.defined(ty),
             1 => {
-                let (value, one) = (self.solid(ty), self.constant(ty, 1));
+                let (value, one) = (self.defined(ty), self.constant(ty, 1));
                 self.plain(Opcode::Or, ty, &[value, one])
             }
             _ => {
@@ -213,30 +210,28 @@ impl Builder<'_> {
         self.plain(opcode, ty, &[value])
     }
 
-    /// A new comparison of `a` with some value, giving `ty`.
-    pub fn compare_with(&mut self, ty: Ty, a: VReg, flags: InstFlags) -> VReg {
-        let operand_ty = self.ty(a);
+    /// A new comparison, giving `ty`, of values that are seldom undefined or poison.
+    pub fn comparison(&mut self, ty: Ty, operand_ty: Ty) -> VReg {
+        let a = self.defined(operand_ty);
         let b = if self.source.one_in(2) {
-            self.solid(operand_ty)
+            self.defined(operand_ty)
         } else {
             self.any_constant(operand_ty)
         };
-        let predicate = Operand::IntPredicate(self.source.pick(IntPredicate::ALL));
-        let inst =
-            self.emit(Opcode::ICmp, flags, &[ty], &[predicate, Operand::read(a), Operand::read(b)]);
-        self.result(inst, 0)
+        let predicate = self.source.pick(IntPredicate::ALL);
+        self.compare(predicate, ty, [a, b])
     }
 
     /// A one-bit condition for each of `lanes`, which is seldom undefined or poison.
     pub fn condition(&mut self, lanes: u32) -> VReg {
         let ty = Ty::S1.with_lanes(lanes);
         if self.source.one_in(3)
-            && let Some(value) = self.existing(|b, value| b.ty(value) == ty && !b.is_shaky(value))
+            && let Some(value) =
+                self.existing(|b, value| b.ty(value) == ty && !b.may_be_undefined(value))
         {
             return value;
         }
         let operand_ty = self.scalar_ty().with_lanes(lanes);
-        let a = self.solid(operand_ty);
-        self.compare_with(ty, a, InstFlags::empty())
+        self.comparison(ty, operand_ty)
     }
 }

@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 use std::sync::LazyLock;
 
-use mirdiff_mir::{IntPredicate, Opcode, Target, named_enum};
+use mirdiff_mir::{IntPredicate, Opcode, named_enum};
 
 pub(super) static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| read(include_str!("patterns.txt")));
 
@@ -121,7 +121,8 @@ fn read(text: &str) -> Grammar {
 }
 
 fn operation(word: &str) -> Operation {
-    let opcode = || Target::AArch64.find_opcode(&format!("G_{}", word.to_uppercase()));
+    let name = format!("G_{}", word.to_uppercase());
+    let opcode = || Opcode::SHARED.iter().copied().find(|opcode| opcode.name() == name);
     let predicate = word.strip_prefix("icmp.").and_then(IntPredicate::from_name);
     (predicate.map(Operation::Compare))
         .or(Cut::from_name(word).map(Operation::Unmerge))

@@ -4,8 +4,8 @@ use mirdiff_mir::{Ty, VReg};
 
 use super::grammar::{Name, Number, Relation, Special};
 use super::{Instance, Role, lookup};
+use crate::Choose;
 use crate::numbers::{self, ones};
-use crate::source::Choose;
 
 pub(super) fn is_float(ty: Ty) -> bool {
     matches!(ty.lane_bits(), 16 | 32 | 64) && !ty.holds_pointers()
@@ -16,7 +16,7 @@ impl Instance<'_, '_> {
     pub(super) fn fresh(&mut self, ty: Ty, role: Role) -> VReg {
         match role {
             Role::Amount(_) if self.b.source.one_in(2) => self.constant(Number::Any, ty, role),
-            Role::Index(lanes) if ty == self.b.recipe.target.index_ty() => self.b.lane_index(lanes),
+            Role::Index(lanes) if ty == self.b.index_ty() => self.b.lane_index(lanes),
             _ if self.bends(10) => self.b.value(ty),
             _ => self.unknown(ty, role),
         }
@@ -32,12 +32,10 @@ impl Instance<'_, '_> {
             Role::Divisor => self.b.divisor(ty),
             Role::Condition if self.b.source.one_in(2) => self.b.condition(ty.lanes()),
             // An argument takes every boundary value, where a computed value may take few.
-            _ if self.b.arguments.has_room(self.b.recipe.target, ty)
-                && !self.b.source.one_in(3) =>
-            {
+            _ if self.b.next_argument(ty).is_some() && !self.b.source.one_in(3) => {
                 self.b.argument(ty)
             }
-            _ => self.b.variable(ty),
+            _ => self.b.non_constant(ty),
         }
     }
 

@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 
 use super::grammar::Expr;
 use super::{Instance, Role};
+use crate::Choose;
 use crate::generic::Builder;
 use crate::generic::memory::Address;
-use crate::source::Choose;
 use crate::world::World;
 
 fn fits_a_buffer(ty: Ty) -> bool {
@@ -26,8 +26,10 @@ impl Instance<'_, '_> {
     pub(super) fn load(&mut self, opcode: Opcode, size: &Expr, ty: Ty) -> Option<VReg> {
         let bits = (self.size(size, ty.lane_bits()) & !7).max(8);
         let narrows = ty.is_scalar() && bits < ty.bits();
-        let stored =
-            Some(if narrows { Ty::scalar(bits) } else { ty }).filter(|&ty| fits_a_buffer(ty))?;
+        let stored = if narrows { Ty::scalar(bits) } else { ty };
+        if !fits_a_buffer(stored) {
+            return None;
+        }
         let address = self.address(stored.bytes());
         Some(self.b.load(if narrows { opcode } else { Opcode::Load }, ty, stored, address))
     }
@@ -53,14 +55,8 @@ impl Builder<'_> {
     /// A wide type, a narrow one, and places for all the narrow parts, in either byte order. Often
     /// the parts overlap or leave gaps, in memory or in the value.
     fn parts(&mut self) -> (Ty, Ty, SmallVec<[Part; 8]>) {
-        let (bytes, count) = self.source.weighted(&[
-            (3, (1, 2)),
-            (3, (2, 2)),
-            (2, (4, 2)),
-            (2, (1, 4)),
-            (1, (2, 4)),
-            (1, (1, 8)),
-        ]);
+        let cuts = [(3, (1, 2)), (3, (2, 2)), (2, (4, 2)), (2, (1, 4)), (1, (2, 4)), (1, (1, 8))];
+        let (bytes, count) = self.source.weighted(&cuts);
         let stride = if self.source.one_in(3) { self.source.range(1, 2 * bytes) } else { bytes };
         let (start, is_reversed) = (self.source.pick(&[0, 0, 1, 8]), self.source.one_in(3));
         let part = |index| Part {
@@ -97,7 +93,7 @@ impl Builder<'_> {
                 let loaded = self.load(Opcode::Load, Ty::S8, Ty::S8, address);
                 self.store_to_out(loaded);
             } else {
-                let value = self.solid(Ty::S8);
+                let value = self.defined(Ty::S8);
                 self.store(value, Ty::S8, address);
             }
         }
@@ -131,17 +127,12 @@ impl Builder<'_> {
     /// A value that is stored piece by piece.
     pub(super) fn scattered_store(&mut self) {
         let ((wide, narrow, parts), base) = (self.parts(), self.base(true));
-        let (value, shift, outer) = (
-            self.variable(wide),
-            self.source.pick(&[Opcode::LShr, Opcode::AShr]),
-            self.scope.len(),
-        );
+        let value = self.non_constant(wide);
+        let (shift, outer) = (self.source.pick(&[Opcode::LShr, Opcode::AShr]), self.scope.len());
         for part in &parts {
             let shifted = self.shifted(shift, value, part.shift);
-            let (piece, address) = (
-                self.plain(Opcode::Trunc, narrow, &[shifted]),
-                self.offset_from(base, part.offset),
-            );
+            let piece = self.plain(Opcode::Trunc, narrow, &[shifted]);
+            let address = self.offset_from(base, part.offset);
             self.store(piece, narrow, address);
             self.scope.truncate(outer);
             self.interfere(base, &parts);
@@ -155,7 +146,9 @@ impl Builder<'_> {
             (self.address(ty.bytes() + 8, true), self.source.pick(&[8, 4, 1]));
         let (base, steps_first) = (address, self.source.one_in(2));
         let early = steps_first.then(|| self.offset_from(base, step));
-        if let Some(stepped) = early.filter(|_| !self.source.one_in(4)) {
+        if let Some(stepped) = early
+            && !self.source.one_in(4)
+        {
             address = stepped;
         }
         if self.source.one_in(2) {

@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use super::memory::Address;
-use crate::source::Choose;
+use crate::Choose;
 
 /// What a value is for, which decides what numbers and variables suit it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,22 +84,20 @@ impl Builder<'_> {
     }
 
     fn expand(&mut self, pattern: &Pattern) {
-        let (ty, role) = match pattern.result {
+        let (mut ty, role) = match pattern.result {
             ResultKind::Int => (self.int_ty(), Role::Int),
             ResultKind::Scalar => (self.scalar_ty(), Role::Int),
             ResultKind::Bool => (self.maybe_vector(Ty::S1), Role::Int),
-            ResultKind::Pointer => (self.recipe.target.pointer_ty(), Role::Int),
+            ResultKind::Pointer => (self.pointer_ty(), Role::Int),
             ResultKind::Float => (self.float_ty(), Role::Float),
             ResultKind::Vector => (self.vector_ty(), Role::Int),
         };
         // Now and then a width from outside the swarm, as some rules need an odd or a huge one.
         let is_free =
             matches!(pattern.result, ResultKind::Int | ResultKind::Scalar) && !ty.is_vector();
-        let ty = if is_free && self.source.one_in(12) {
-            Ty::scalar(self.source.pick(&[128, 128, 24, 48, 7, 2]))
-        } else {
-            ty
-        };
+        if is_free && self.source.one_in(12) {
+            ty = Ty::scalar(self.source.pick(&[128, 128, 24, 48, 7, 2]));
+        }
         let compared =
             if ty.lane() == Ty::S1 || ty.holds_pointers() { self.scalar_ty() } else { ty.lane() };
 
@@ -108,10 +106,11 @@ impl Builder<'_> {
             pattern.statements.iter().map(|root| instance.value(root, ty, role)).collect();
         // Inner values mostly stay out of reach, as many rules want them to have one use.
         let (own, shares) = (instance.own, self.source.one_in(4));
-        let is_unread = |value| self.function.uses(value).next().is_none();
-        self.scope.extend(
-            own.into_iter().filter(|&value| shares || is_unread(value) || results.contains(&value)),
-        );
+        for value in own {
+            if shares || self.function.uses(value).next().is_none() || results.contains(&value) {
+                self.scope.push(value);
+            }
+        }
     }
 }
 
@@ -123,11 +122,8 @@ impl<'a, 'b> Instance<'a, 'b> {
         let bits = compared.lane_bits();
         let narrow = b.source.pick(&[bits / 2, bits / 2, 8, 16, 32, 1, bits - 1]);
         let wide = b.source.pick(&[2 * bits, 2 * bits, 32, 64, 64, 128, bits + 1]);
-        let widths = [
-            if narrow < bits { narrow } else { bits / 2 },
-            bits,
-            if wide > bits { wide } else { 2 * bits },
-        ];
+        let narrow = if narrow < bits { narrow } else { bits / 2 };
+        let widths = [narrow, bits, if wide > bits { wide } else { 2 * bits }];
         Self {
             is_bent: b.source.one_in(2),
             compared,
@@ -165,11 +161,8 @@ impl<'a, 'b> Instance<'a, 'b> {
             }
             Expr::Choice(choice) => {
                 let alternatives = &GRAMMAR.choices[*choice];
-                let index = if self.depth < Self::MAX_DEPTH {
-                    self.b.source.below(alternatives.len())
-                } else {
-                    0
-                };
+                let is_deep = self.depth >= Self::MAX_DEPTH;
+                let index = if is_deep { 0 } else { self.b.source.below(alternatives.len()) };
                 self.depth += 1;
                 let value = self.value(&alternatives[index], ty, role);
                 self.depth -= 1;
@@ -199,7 +192,9 @@ impl<'a, 'b> Instance<'a, 'b> {
             return member;
         }
         let member = self.b.source.pick(&GRAMMAR.classes[class]);
-        self.members.extend(is_shared.then_some((class, member)));
+        if is_shared {
+            self.members.push((class, member));
+        }
         member
     }
 

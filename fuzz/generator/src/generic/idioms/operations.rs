@@ -8,11 +8,11 @@ use smallvec::SmallVec;
 use super::grammar::{Expr, Operation};
 use super::leaves::is_float;
 use super::{Instance, Role};
-use crate::generic::builder::reads;
-use crate::source::Choose;
+use crate::Choose;
+use crate::generic::emit::reads;
 
 /// The type and the role of an input.
-pub(super) type Slot = (Ty, Role);
+pub(super) type Need = (Ty, Role);
 
 impl Instance<'_, '_> {
     /// `None`, with nothing built, if the operation can't give `ty` or the dialect lacks it.
@@ -24,17 +24,16 @@ impl Instance<'_, '_> {
         role: Role,
     ) -> Option<VReg> {
         let opcode = match operation {
-            Operation::Opcode(opcode) => {
-                Some(opcode).filter(|&opcode| self.b.recipe.dialect.has(opcode))?
-            }
+            Operation::Opcode(opcode) if self.b.recipe.dialect.has(opcode) => opcode,
+            Operation::Opcode(_) => return None,
             Operation::Compare(predicate) => {
                 return self.compare(Operand::IntPredicate(predicate), inputs, ty);
             }
             Operation::Unmerge(cut) => return self.unmerge(cut, &inputs[0], ty),
         };
         let (same, int) = ((ty, role), (ty, Role::Int));
-        let index = (self.b.recipe.target.index_ty().with_lanes(ty.lanes()), Role::Int);
-        let slots: &[Slot] = match opcode.desc().shape {
+        let index = (self.b.index_ty().with_lanes(ty.lanes()), Role::Int);
+        let needs: &[Need] = match opcode.desc().shape {
             None | Some(Shape::Identity) => &[same],
             Some(Shape::Select) => {
                 let lanes = if self.bends(4) { 1 } else { ty.lanes() };
@@ -53,7 +52,7 @@ impl Instance<'_, '_> {
             _ if ty.holds_pointers() => return None,
             Some(shape) => return self.on_numbers(opcode, shape, inputs, ty),
         };
-        Some(self.simple(opcode, ty, inputs, slots))
+        Some(self.simple(opcode, ty, inputs, needs))
     }
 
     fn on_numbers(
@@ -67,7 +66,7 @@ impl Instance<'_, '_> {
         let (bits, int, float) = (ty.lane_bits(), (ty, Role::Int), (ty, Role::Float));
         let amount = (ty.with_lane_bits(self.amount_bits.unwrap_or(bits)), Role::Amount(bits));
         let compared = (self.compared.with_lanes(ty.lanes()), Role::Int);
-        let slots: &[Slot] = match shape {
+        let needs: &[Need] = match shape {
             Unary if opcode == Opcode::Bswap && bits % 16 != 0 => return None,
             Unary | Count => &[int],
             Binary if opcode.is(Traits::TRAPS) => &[int, (ty, Role::Divisor)],
@@ -80,7 +79,7 @@ impl Instance<'_, '_> {
             Extend => &[(self.narrower(ty)?, Role::Int)],
             Truncate => &[(self.wider(ty)?, Role::Int)],
             ThreeWay if bits >= 2 => &[compared, compared],
-            PtrToInt => &[(self.b.recipe.target.pointer_ty().with_lanes(ty.lanes()), Role::Int)],
+            PtrToInt => &[(self.b.pointer_ty().with_lanes(ty.lanes()), Role::Int)],
             FloatUnary if is_float(ty) => &[float],
             FloatBinary | CopySign if is_float(ty) => &[float, float],
             FloatTernary if is_float(ty) => &[float, float, float],
@@ -90,18 +89,15 @@ impl Instance<'_, '_> {
                 &[(ty.with_lane_bits(2 * bits), Role::Float)]
             }
             FloatToInt if ty.is_scalar() || matches!(opcode, Opcode::FpToSi | Opcode::FpToUi) => {
-                &[self.float_slot(ty)]
+                &[self.float_need(ty)]
             }
             IntToFloat if is_float(ty) => &[(self.b.scalar_ty().with_lanes(ty.lanes()), Role::Int)],
             Overflow | Carry => return Some(self.with_carry(opcode, inputs, ty)),
             InReg if opcode == Opcode::SExtInReg && bits >= 2 => {
                 let value = self.value(&inputs[0], ty, Role::Int);
                 let size = self.size(&inputs[1], bits).clamp(1, bits - 1);
-                return Some(self.b.op_with(
-                    opcode,
-                    ty,
-                    &[Operand::read(value), Operand::Imm(size.into())],
-                ));
+                let operands = [Operand::read(value), Operand::Imm(size.into())];
+                return Some(self.b.op_with(opcode, ty, &operands));
             }
             Compare => {
                 let predicate = Operand::IntPredicate(self.b.source.pick(IntPredicate::ALL));
@@ -115,12 +111,12 @@ impl Instance<'_, '_> {
             Store => return self.store(&inputs[0], ty),
             _ => return self.regroup(opcode, shape, inputs, ty),
         };
-        Some(self.simple(opcode, ty, inputs, slots))
+        Some(self.simple(opcode, ty, inputs, needs))
     }
 
-    pub(super) fn inputs(&mut self, inputs: &[Expr], slots: &[Slot]) -> SmallVec<[VReg; 4]> {
-        assert_eq!(inputs.len(), slots.len(), "a pattern has the wrong number of inputs");
-        inputs.iter().zip(slots).map(|(input, &(ty, role))| self.value(input, ty, role)).collect()
+    pub(super) fn inputs(&mut self, inputs: &[Expr], needs: &[Need]) -> SmallVec<[VReg; 4]> {
+        assert_eq!(inputs.len(), needs.len(), "a pattern has the wrong number of inputs");
+        inputs.iter().zip(needs).map(|(input, &(ty, role))| self.value(input, ty, role)).collect()
     }
 
     /// Rules must cope with either order, and with a constant on the left.
@@ -128,17 +124,12 @@ impl Instance<'_, '_> {
         &mut self,
         opcode: Opcode,
         inputs: &[Expr],
-        slots: &[Slot],
+        needs: &[Need],
     ) -> SmallVec<[VReg; 4]> {
-        let mut values = self.inputs(inputs, slots);
-        let may_swap = slots.len() >= 2 && slots[0] == slots[1];
-        if may_swap
-            && if opcode.desc().commutes.is_some() {
-                self.b.source.one_in(4)
-            } else {
-                self.bends(10)
-            }
-        {
+        let mut values = self.inputs(inputs, needs);
+        let commutes = opcode.desc().commutes.is_some();
+        let may_swap = needs.len() >= 2 && needs[0] == needs[1];
+        if may_swap && if commutes { self.b.source.one_in(4) } else { self.bends(10) } {
             values.swap(0, 1);
         }
         values
@@ -149,12 +140,12 @@ impl Instance<'_, '_> {
         opcode: Opcode,
         ty: Ty,
         inputs: &[Expr],
-        slots: &[Slot],
+        needs: &[Need],
     ) -> VReg {
-        let values = self.shuffled_inputs(opcode, inputs, slots);
+        let values = self.shuffled_inputs(opcode, inputs, needs);
         let result = self.b.op(opcode, ty, &values);
-        if slots.iter().any(|(_, role)| matches!(role, Role::Amount(_) | Role::Index(_))) {
-            self.b.set_shaky(result);
+        if needs.iter().any(|(_, role)| matches!(role, Role::Amount(_) | Role::Index(_))) {
+            self.b.set_maybe_undefined(result);
         }
         result
     }
@@ -162,37 +153,33 @@ impl Instance<'_, '_> {
     fn with_carry(&mut self, opcode: Opcode, inputs: &[Expr], ty: Ty) -> VReg {
         let takes_carry = inputs.len() == 3;
         let flag = if takes_carry { ty.with_lane_bits(1) } else { self.b.boolean_ty(ty) };
-        let slots = [(ty, Role::Int), (ty, Role::Int), (flag, Role::Int)];
-        let values = self.shuffled_inputs(opcode, inputs, &slots[..inputs.len()]);
+        let needs = [(ty, Role::Int), (ty, Role::Int), (flag, Role::Int)];
+        let values = self.shuffled_inputs(opcode, inputs, &needs[..inputs.len()]);
         let inst = self.b.emit(opcode, InstFlags::empty(), &[ty, flag], &reads(&values));
         self.b.result(inst, 0)
     }
 
-    fn float_slot(&self, like: Ty) -> Slot {
-        let bits = if is_float(self.compared) {
-            self.compared.lane_bits()
+    fn float_need(&self, like: Ty) -> Need {
+        let lane = if is_float(self.compared) {
+            self.compared
         } else {
-            self.b.swarm.float_bits
+            Ty::scalar(self.b.swarm.float_bits)
         };
-        (like.with_lane_bits(bits), Role::Float)
+        (like.with_lane_bits(lane.lane_bits()), Role::Float)
     }
 
     fn compare(&mut self, predicate: Operand, inputs: &[Expr], ty: Ty) -> Option<VReg> {
-        let (opcode, slot) = match predicate {
+        let (opcode, need) = match predicate {
             _ if ty.holds_pointers() => return None,
-            Operand::FloatPredicate(_) => (Opcode::FCmp, self.float_slot(ty)),
-            _ if self.bends(16) => (
-                Opcode::ICmp,
-                (self.b.recipe.target.pointer_ty().with_lanes(ty.lanes()), Role::Int),
-            ),
+            Operand::FloatPredicate(_) => (Opcode::FCmp, self.float_need(ty)),
+            _ if self.bends(16) => {
+                (Opcode::ICmp, (self.b.pointer_ty().with_lanes(ty.lanes()), Role::Int))
+            }
             _ => (Opcode::ICmp, (self.compared.with_lanes(ty.lanes()), Role::Int)),
         };
-        let values = self.shuffled_inputs(opcode, inputs, &[slot, slot]);
-        Some(self.b.op_with(
-            opcode,
-            ty,
-            &[predicate, Operand::read(values[0]), Operand::read(values[1])],
-        ))
+        let values = self.shuffled_inputs(opcode, inputs, &[need, need]);
+        let operands = [predicate, Operand::read(values[0]), Operand::read(values[1])];
+        Some(self.b.op_with(opcode, ty, &operands))
     }
 
     /// A number of bits, for an immediate or a memory operand.

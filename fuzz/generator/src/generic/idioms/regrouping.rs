@@ -4,9 +4,9 @@ use mirdiff_mir::{InstFlags, Opcode, Operand, Shape, Ty, VReg};
 use smallvec::SmallVec;
 
 use super::grammar::{Cut, Expr};
-use super::operations::Slot;
+use super::operations::Need;
 use super::{Instance, Role};
-use crate::source::Choose;
+use crate::Choose;
 
 /// Nested concatenations and shuffles stop doubling here.
 const MAX_LANES: u32 = 16;
@@ -20,9 +20,9 @@ impl Instance<'_, '_> {
         ty: Ty,
     ) -> Option<VReg> {
         use Shape::*;
-        let (lanes, index) = (ty.lanes(), self.b.recipe.target.index_ty());
+        let (lanes, index) = (ty.lanes(), self.b.index_ty());
         let vector = ty.with_lanes(self.b.swarm.lanes);
-        let slots: &[Slot] = match (shape, ty.is_vector()) {
+        let needs: &[Need] = match (shape, ty.is_vector()) {
             (Merge, false) => return Some(self.joined(opcode, ty, inputs, self.piece_of(ty)?)),
             (BuildVector, true) => {
                 return Some(self.joined(opcode, ty, inputs, (ty.lane(), lanes)));
@@ -38,8 +38,8 @@ impl Instance<'_, '_> {
             (Bitcast, true) if ty.bits() <= Ty::MAX_BITS && !self.bends(3) => {
                 &[(Ty::scalar(ty.bits()), Role::Int)]
             }
-            (Bitcast, _) => {
-                let (piece, count) = self.piece_of(ty.lane()).filter(|_| lanes <= MAX_LANES / 2)?;
+            (Bitcast, _) if lanes <= MAX_LANES / 2 => {
+                let (piece, count) = self.piece_of(ty.lane())?;
                 &[(piece.with_lanes(count * lanes), Role::Int)]
             }
             (ExtractLane, false) => &[(vector, Role::Int), (index, Role::Index(vector.lanes()))],
@@ -49,7 +49,7 @@ impl Instance<'_, '_> {
             (Reduce, false) => &[(vector, Role::Int)],
             _ => return None,
         };
-        Some(self.simple(opcode, ty, inputs, slots))
+        Some(self.simple(opcode, ty, inputs, needs))
     }
 
     /// The type of the equal pieces of a scalar, and their number.
@@ -82,21 +82,15 @@ impl Instance<'_, '_> {
 
     fn shuffle(&mut self, inputs: &[Expr], ty: Ty) -> VReg {
         let lanes = ty.lanes();
-        let from = self
-            .b
-            .source
-            .pick(&[lanes, lanes, lanes / 2, lanes / 2, 2 * lanes])
-            .clamp(2, MAX_LANES);
+        let from = self.b.source.pick(&[lanes, lanes, lanes / 2, lanes / 2, 2 * lanes]);
+        let from = from.clamp(2, MAX_LANES);
         let values = self.inputs(inputs, &[(ty.with_lanes(from), Role::Int); 2]);
         let mask = match self.b.source.below(16) {
             15 => Operand::ShuffleMask(self.b.function.add_mask(vec![-1; lanes as usize])),
             _ => self.b.shuffle_mask(lanes, from),
         };
-        self.b.op_with(
-            Opcode::Shuffle,
-            ty,
-            &[Operand::read(values[0]), Operand::read(values[1]), mask],
-        )
+        let operands = [Operand::read(values[0]), Operand::read(values[1]), mask];
+        self.b.op_with(Opcode::Shuffle, ty, &operands)
     }
 
     /// Successive calls give successive pieces of one unmerge, until they run out.
@@ -105,22 +99,20 @@ impl Instance<'_, '_> {
             return Some(piece);
         }
         let count = self.position.map_or(self.pieces, |(_, count)| count);
-        let as_scalar =
-            Some(ty.bits() * count).filter(|&bits| ty.is_scalar() && bits <= Ty::MAX_BITS);
-        let as_vector =
-            Some(ty.lanes() * count).filter(|&lanes| !ty.holds_pointers() && lanes <= MAX_LANES);
+        let (bits, lanes) = (ty.bits() * count, ty.lanes() * count);
+        let fits_scalar = ty.is_scalar() && bits <= Ty::MAX_BITS;
+        let fits_vector = !ty.holds_pointers() && lanes <= MAX_LANES;
         let whole = match cut {
-            Cut::Piece => Ty::scalar(as_scalar?),
-            Cut::Lowest if as_scalar.is_some() && !self.b.source.one_in(4) => {
-                Ty::scalar(as_scalar?)
-            }
-            Cut::Slice | Cut::Lowest => ty.with_lanes(as_vector?),
+            Cut::Piece if fits_scalar => Ty::scalar(bits),
+            Cut::Lowest if fits_scalar && !self.b.source.one_in(4) => Ty::scalar(bits),
+            Cut::Slice | Cut::Lowest if fits_vector => ty.with_lanes(lanes),
+            _ => return None,
         };
         let source = Operand::read(self.value(source, whole, Role::Int));
         let types: SmallVec<[_; 8]> = smallvec::smallvec![ty; count as usize];
         let inst = self.b.emit(Opcode::Unmerge, InstFlags::empty(), &types, &[source]);
         if cut == Cut::Lowest {
-            // Out of scope, the other pieces are never shown.
+            // Out of scope, the other pieces are never stored.
             self.b.scope.truncate(self.b.scope.len() + 1 - types.len());
         } else if self.position.is_some() {
             self.spare_pieces =

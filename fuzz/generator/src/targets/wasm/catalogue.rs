@@ -1,12 +1,66 @@
-//! What wasm32 code can refer to, beyond the buffers that all targets have.
+//! The opcodes and symbols that the generator draws from, looked up once.
 
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use mirdiff_mir::targets::wasm::{self, Signature, ValType};
-use mirdiff_mir::{Context, Operand, Symbol, SymbolKind, Target, Text, text};
+use mirdiff_mir::targets::wasm::{self, Op, Opcode, Signature, ValType};
+use mirdiff_mir::{Context, Operand, OperandKind, Symbol, SymbolKind, Target, Text, text};
 
 use crate::world::World;
+
+/// The opcodes that give one type, by what they do.
+#[derive(Default)]
+pub(super) struct Families {
+    pub arithmetic: Vec<Opcode>,
+    pub arguments: Vec<Opcode>,
+    pub loads: Vec<Opcode>,
+    pub stores: Vec<Opcode>,
+}
+
+pub(super) fn families(ty: ValType) -> &'static Families {
+    static BY_TYPE: LazyLock<[Families; 5]> = LazyLock::new(|| {
+        use Op::*;
+        let mut by_type: [Families; 5] = Default::default();
+        for opcode in Opcode::all() {
+            let families = &mut by_type[result_type(opcode) as usize];
+            match opcode.op() {
+                Argument => families.arguments.push(opcode),
+                Load { .. } => families.loads.push(opcode),
+                Store { .. } => families.stores.push(opcode),
+                Select
+                | IntUnary(_)
+                | IntBinary(_)
+                | Eqz
+                | IntCompare(_)
+                | FloatUnary(_)
+                | FloatBinary(_)
+                | FloatCompare(_)
+                | Convert(..)
+                | Wide(_)
+                | VectorConst(_)
+                | Splat(_)
+                | ExtractLane { .. }
+                | ReplaceLane(_)
+                | LaneWise(..) => families.arithmetic.push(opcode),
+                _ => {}
+            }
+        }
+        by_type
+    });
+    &BY_TYPE[ty as usize]
+}
+
+pub(super) fn result_type(opcode: Opcode) -> ValType {
+    match opcode.desc().defs {
+        [OperandKind::Class(class), ..] => ValType::of_class(*class),
+        _ => opcode.ty(),
+    }
+}
+
+/// The opcode for `op` on `i32`, which is also that of an `op` without a type.
+pub(super) fn at_i32(op: Op) -> Opcode {
+    Opcode::new(op, ValType::I32)
+}
 
 /// A Wasm function has one signature, so each comes with a callee for each kind of promise.
 pub(super) struct Callees {
@@ -14,23 +68,24 @@ pub(super) struct Callees {
     pub symbols: [Symbol; 5],
 }
 
-pub(super) struct Symbols {
+pub(super) struct Catalogue {
+    /// The buffers that all targets have, in a context that has the symbols below too.
     pub world: World,
     /// For each type of first result: the callees with at most one result, and those with more.
     pub callees: [[Vec<Callees>; 2]; 5],
     /// One of each type.
     pub globals: [Symbol; 5],
     pub stack_pointer: Symbol,
-    pub asm_text: Symbol,
+
     pub debug_variables: [Operand; 3],
     pub debug_expression: Operand,
     pub debug_location: Text,
 }
 
-impl Symbols {
+impl Catalogue {
     pub fn get() -> Rc<Self> {
-        thread_local!(static SYMBOLS: Rc<Symbols> = Rc::new(Symbols::new()));
-        SYMBOLS.with(Rc::clone)
+        thread_local!(static CATALOGUE: Rc<Catalogue> = Rc::new(Catalogue::new()));
+        CATALOGUE.with(Rc::clone)
     }
 
     fn new() -> Self {
@@ -58,7 +113,7 @@ impl Symbols {
             callees,
             globals,
             stack_pointer: context.declare(wasm::STACK_POINTER, SymbolKind::External),
-            asm_text: context.declare("&nop", SymbolKind::External),
+
             debug_variables: text::DEBUG_VARIABLES
                 .map(|name| Operand::Text(context.add_text(name))),
             debug_expression: Operand::Text(context.add_text("!DIExpression()")),

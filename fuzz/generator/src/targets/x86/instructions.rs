@@ -1,13 +1,23 @@
-//! Any computing instruction, built from the places that its opcode lists.
+//! Appends instructions, and builds any that computes from the places that its opcode lists.
 
-use mirdiff_mir::targets::x86::{ImmKind, Info, Op, Opcode, Place, RAX, RDX, Slot};
-use mirdiff_mir::{Operand, OperandKind, PhysReg, RegClass, RegFlags, RegOperand};
+use mirdiff_mir::targets::x86::{EFLAGS, ImmKind, Info, Op, Opcode, Place, RAX, RDX, Slot};
+use mirdiff_mir::{Inst, Operand, OperandKind, PhysReg, Reg, RegClass, RegFlags, RegOperand};
 use smallvec::SmallVec;
 
+use super::Builder;
+use super::catalogue::{CATALOGUE, general};
 use super::memory::Address;
-use super::variables::Value;
-use super::{Builder, FlagsDef};
-use crate::source::Choose;
+use super::variables::{Input, def};
+use crate::Choose;
+use crate::builder::add_implicit;
+
+/// The last instruction to set the flags, in the current block or its only predecessor.
+#[derive(Clone, Copy)]
+pub(super) struct FlagsDef {
+    inst: Inst,
+    /// Whether all the flags are surely defined.
+    is_defined: bool,
+}
 
 /// An instruction whose operands are being gathered.
 struct Draft {
@@ -15,9 +25,9 @@ struct Draft {
     /// The explicit inputs.
     uses: SmallVec<[Operand; 8]>,
     /// The values that go in physical registers first.
-    fixed: SmallVec<[(PhysReg, Value); 2]>,
+    fixed: SmallVec<[(PhysReg, Input); 2]>,
     address: Option<Address>,
-    is_solid: bool,
+    is_defined: bool,
 }
 
 impl Draft {
@@ -28,13 +38,37 @@ impl Draft {
         }
     }
 
-    fn push(&mut self, value: Value) {
+    fn push(&mut self, value: Input) {
         self.uses.push(value.into());
-        self.is_solid &= value.is_solid;
+        self.is_defined &= value.is_defined;
     }
 }
 
 impl Builder<'_> {
+    /// Appends an instruction, and gives it the implicit operands of its opcode.
+    pub fn emit(&mut self, opcode: Opcode, operands: &[Operand]) -> Inst {
+        let (info, mut operands) = (opcode.info(), SmallVec::from_slice(operands));
+        add_implicit(&mut operands, &info.desc);
+        if info.reads_flags {
+            self.set_flags_dead(false);
+        }
+        let inst = self.append(opcode.into(), &operands);
+        if info.writes_flags {
+            self.code.flags = Some(FlagsDef { inst, is_defined: false });
+            self.set_flags_dead(true);
+        }
+        inst
+    }
+
+    pub fn set_flags_dead(&mut self, is_dead: bool) {
+        let Some(FlagsDef { inst, .. }) = self.code.flags else { return };
+        let is_flags = |(_, reg): &(_, RegOperand)| reg.is_def() && reg.phys() == Some(EFLAGS);
+        let found = self.function.reg_operands(inst).find(is_flags);
+        if let Some((index, _)) = found {
+            self.function.edit_reg(inst, index, |def| def.flags.set(RegFlags::DEAD, is_dead));
+        }
+    }
+
     pub fn any_instruction(&mut self) {
         let opcode = self.source.pick(&self.swarm.opcodes);
         self.instruction(opcode, false);
@@ -42,34 +76,34 @@ impl Builder<'_> {
 
     /// A tied instruction that could be commuted, often with its result copied to its other input.
     pub fn commutable(&mut self) {
-        let opcode =
-            self.swarm.draw_opcode(self.recipe, &mut self.source, &self.catalogue.commutable);
+        let opcode = self.swarm.draw_opcode(self.recipe, &mut self.source, &CATALOGUE.commutable);
         let inputs = self.instruction(opcode, false);
         if self.source.one_in(6) {
-            self.show_any();
+            self.store_any();
         }
         if let [Some(result), Some(other)] = [0, 1].map(|index| inputs[index].as_vreg())
             && !self.source.one_in(4)
         {
             self.copy_whole(other, result);
             // With both live, the two can't simply be joined.
-            if let Some(result) = self.variable(result).filter(|_| self.source.one_in(2)) {
-                self.wrote(RegOperand::new(result.reg, RegFlags::DEF), result.solid);
+            if let Some(result) = self.variable(result)
+                && self.source.one_in(2)
+            {
+                self.wrote(def(result.reg), result.defined);
             }
         }
     }
 
-    /// Sets the flags from solid values.
+    /// Sets the flags from defined values.
     pub fn compare(&mut self) {
-        let opcode =
-            self.source.pick(&self.catalogue.compares).at(self.source.pick(&self.swarm.widths));
+        let opcode = self.source.pick(&CATALOGUE.compares).at(self.source.pick(&self.swarm.widths));
         self.instruction(opcode, true);
     }
 
-    /// Makes sure that there are flags to read. Returns whether they are solid.
-    pub fn require_flags(&mut self, must_be_solid: bool) -> bool {
-        let is_usable = self.flags.is_some_and(|flags| {
-            flags.is_solid || !must_be_solid && self.swarm.is_native | self.source.one_in(3)
+    /// Makes sure that there are flags to read. Returns whether they are defined.
+    pub fn require_flags(&mut self, must_be_defined: bool) -> bool {
+        let is_usable = self.code.flags.is_some_and(|flags| {
+            flags.is_defined || !must_be_defined && (self.source.one_in(3) || self.swarm.is_native)
         });
         if !is_usable {
             // Rematerializing this constant while the flags are live must not clobber them.
@@ -78,58 +112,62 @@ impl Builder<'_> {
             }
             self.compare();
         }
-        self.flags.is_some_and(|flags| flags.is_solid)
+        self.code.flags.is_some_and(|flags| flags.is_defined)
     }
 
     /// Emits `opcode`, and returns its explicit inputs.
-    fn instruction(&mut self, opcode: Opcode, must_be_solid: bool) -> SmallVec<[Operand; 8]> {
+    fn instruction(&mut self, opcode: Opcode, must_be_defined: bool) -> SmallVec<[Operand; 8]> {
         let info = opcode.info();
-        let is_solid = !info.reads_flags || self.require_flags(false);
-        self.keeps_flags = info.reads_flags;
+        let is_defined = !info.reads_flags || self.require_flags(false);
+        self.code.keeps_flags = info.reads_flags;
         if info.reads_flags && self.source.one_in(3) {
             self.any_copy();
         }
-        let mut draft =
-            Draft { info, uses: SmallVec::new(), fixed: SmallVec::new(), address: None, is_solid };
+        let mut draft = Draft {
+            info,
+            uses: SmallVec::new(),
+            fixed: SmallVec::new(),
+            address: None,
+            is_defined,
+        };
         match info.op {
             Op::Div | Op::Idiv => self.division_inputs(&mut draft),
             Op::DisjointAdd => self.disjoint_inputs(&mut draft),
-            _ => self.inputs(&mut draft, must_be_solid),
+            _ => self.inputs(&mut draft, must_be_defined),
         }
         let defs = self.results(&draft);
-        draft.fixed.iter().for_each(|&(reg, value)| {
-            self.put(reg, value, info.op != Op::Div && info.op != Op::Idiv)
-        });
+        for &(reg, value) in &draft.fixed {
+            self.put(reg, value, !matches!(info.op, Op::Div | Op::Idiv));
+        }
         if info.op == Op::Idiv && draft.fixed.len() == 1 {
-            self.emit(self.catalogue.sign_fill[info.bits as usize / 32], &[]);
+            self.emit(CATALOGUE.sign_fill[info.bits as usize / 32], &[]);
         }
 
         let operands: SmallVec<[_; 10]> =
             defs.iter().map(|&def| Operand::Reg(def)).chain(draft.uses.iter().copied()).collect();
         let inst = self.emit(opcode, &operands);
-        self.keeps_flags = false;
+        self.code.keeps_flags = false;
         if let Some(address) = &draft.address {
             self.describe_access(inst, info, address);
         }
-        let is_solid = draft.is_solid && is_always_defined(info);
+        let is_defined = draft.is_defined && is_always_defined(info);
         if info.writes_flags {
-            self.flags = Some(FlagsDef { inst, is_solid: is_solid && sets_all_flags(info.op) });
+            self.code.flags =
+                Some(FlagsDef { inst, is_defined: is_defined && sets_all_flags(info.op) });
         }
         for def in defs {
-            self.computed(def, info.bits, is_solid);
+            self.computed(def, info.bits, is_defined);
         }
-        self.take_fixed_results(info, is_solid);
+        self.take_fixed_results(info, is_defined);
         // Otherwise few flags but those of comparisons would ever be read.
-        if info.writes_flags
-            && !must_be_solid
-            && self.chance(if self.swarm.is_native { 10 } else { 2 })
-        {
-            self.show_flags();
+        let odds = if self.swarm.is_native { 10 } else { 2 };
+        if info.writes_flags && !must_be_defined && self.source.chance(odds) {
+            self.store_flags();
         }
         draft.uses
     }
 
-    fn inputs(&mut self, draft: &mut Draft, must_be_solid: bool) {
+    fn inputs(&mut self, draft: &mut Draft, must_be_defined: bool) {
         let info = draft.info;
         if let Some(Slot { place: Place::Memory(_), .. }) =
             info.result.filter(|&result| !info.inputs.contains(&result))
@@ -144,7 +182,7 @@ impl Builder<'_> {
                     let value = if is_tied {
                         self.tied_input(draft, class)
                     } else {
-                        self.input(class, must_be_solid)
+                        self.input(class, must_be_defined)
                     };
                     draft.push(value);
                 }
@@ -160,13 +198,14 @@ impl Builder<'_> {
     }
 
     /// A variable to change in place, or a copy of one, as two-address lowering leaves it.
-    fn tied_input(&mut self, draft: &Draft, class: RegClass) -> Value {
+    fn tied_input(&mut self, draft: &Draft, class: RegClass) -> Input {
         let value = self.source_of(class, false);
         let is_taken = draft.uses.iter().any(|earlier| earlier.as_vreg() == value.operand.vreg());
         // LLVM's fast allocator may give a dead def that is tied to `undef` a register in use.
         let is_taken = is_taken || self.swarm.is_native && value.operand.is_undef();
-        let in_place =
-            self.fits(value.operand, class) && !is_taken && self.chance(self.swarm.reuse + 2);
+        let in_place = self.fits(value.operand, class)
+            && !is_taken
+            && self.source.chance(self.swarm.reuse + 2);
         if in_place { value } else { self.copied(value, class) }
     }
 
@@ -174,30 +213,27 @@ impl Builder<'_> {
         let value = self.physical_source(self.registers.regs[reg].bits);
         draft.fixed.push((reg, value));
         // Another value may be laid over it.
-        draft.is_solid = false;
+        draft.is_defined = false;
     }
 
     fn address_input(&mut self, draft: &mut Draft, bits: u32) {
         let address = self.address(draft.info, bits);
         draft.uses.extend(address.operands);
-        draft.is_solid &= address.is_constant();
+        draft.is_defined &= address.is_constant();
         draft.address = Some(address);
     }
 
-    /// The operands of an `LEA` that does arithmetic.
+    /// The operands of an `LEA` that does arithmetic: a base and the scale, an index and the offset.
     fn sum_inputs(&mut self, draft: &mut Draft) {
-        let none = Operand::read(mirdiff_mir::Reg::None);
-        for class in [self.catalogue.general_class(64), self.catalogue.index_class] {
+        let none = Operand::read(Reg::None);
+        for (class, is_base) in [(general(64), true), (CATALOGUE.index_class, false)] {
             if self.source.one_in(4) {
                 draft.uses.push(none);
             } else {
                 draft.push(self.input(class, false));
             }
-            draft.uses.push(Operand::Imm(if class == self.catalogue.index_class {
-                self.number(32)
-            } else {
-                self.source.pick(&[1, 2, 4, 8])
-            }));
+            let number = if is_base { self.source.pick(&[1, 2, 4, 8]) } else { self.number(32) };
+            draft.uses.push(Operand::Imm(number));
         }
         draft.uses.push(none);
     }
@@ -221,9 +257,9 @@ impl Builder<'_> {
     /// A dividend of single width and an even divisor that is not zero: the quotient always fits.
     fn division_inputs(&mut self, draft: &mut Draft) {
         let (info, bits) = (draft.info, draft.info.bits);
-        let class = self.catalogue.general_class(bits);
+        let class = general(bits);
         let mut divisor = self.source_of(class, true);
-        for (opcode, number) in [(self.catalogue.and, -2), (self.catalogue.or, 2)] {
+        for (opcode, number) in [(CATALOGUE.and, -2), (CATALOGUE.or, 2)] {
             divisor = self.combined(opcode.at(bits), divisor, class, number);
         }
         if let Place::Memory(_) = info.inputs[0].place {
@@ -238,7 +274,7 @@ impl Builder<'_> {
         draft.fixed.push((low, self.input(class, true)));
         if bits == 8 {
             let zero = self.literal(16, 0);
-            draft.fixed.insert(0, (self.registers.part(RAX, 0, 16).expect("a register"), zero));
+            draft.fixed.insert(0, (self.low_part(RAX, 16), zero));
         } else if info.op == Op::Div || self.source.one_in(4) {
             draft.fixed.push((high, self.literal(bits, 0)));
         }
@@ -247,12 +283,11 @@ impl Builder<'_> {
     fn disjoint_inputs(&mut self, draft: &mut Draft) {
         let (info, class) = (draft.info, draft.class(1));
         let immediate = self.immediate(info, info.inputs[1]);
-        let mask = immediate
-            .and_then(|operand| operand.as_imm())
-            .unwrap_or_else(|| self.number(info.bits.min(32)));
+        let mask = immediate.and_then(|operand| operand.as_imm());
+        let mask = mask.unwrap_or_else(|| self.number(info.bits.min(32)));
         for mask in [!mask, mask].into_iter().take(if immediate.is_some() { 1 } else { 2 }) {
             let value = self.source_of(class, false);
-            draft.push(self.combined(self.catalogue.and.at(info.bits), value, class, mask));
+            draft.push(self.combined(CATALOGUE.and.at(info.bits), value, class, mask));
         }
         draft.uses.extend(immediate);
     }
@@ -263,12 +298,9 @@ impl Builder<'_> {
             Some(&(_, tied)) => {
                 let input =
                     draft.uses[usize::from(tied) - desc.defs.len()].as_reg().expect("a register");
-                let is_partial_undef = input.is_undef() && input.sub.is_some();
-                RegOperand {
-                    flags: RegFlags::DEF
-                        | if is_partial_undef { RegFlags::UNDEF } else { RegFlags::empty() },
-                    ..input
-                }
+                let mut flags = RegFlags::DEF;
+                flags.set(RegFlags::UNDEF, input.is_undef() && input.sub.is_some());
+                RegOperand { flags, ..input }
             }
             None => self.output(draft.class(index as u8)),
         };
@@ -276,13 +308,10 @@ impl Builder<'_> {
     }
 
     /// Copies out some of the results that are in physical registers.
-    fn take_fixed_results(&mut self, info: &Info, is_solid: bool) {
-        let is_result = |reg: &&PhysReg| [RAX, RDX].contains(&self.registers.regs[**reg].root);
-        let results: SmallVec<[PhysReg; 3]> =
-            info.desc.implicit_defs.iter().filter(is_result).copied().collect();
-        for reg in results {
-            if !self.source.one_in(4) {
-                self.take(reg, is_solid);
+    fn take_fixed_results(&mut self, info: &Info, is_defined: bool) {
+        for &reg in info.desc.implicit_defs {
+            if [RAX, RDX].contains(&self.registers.regs[reg].root) && !self.source.one_in(4) {
+                self.take(reg, is_defined);
             }
         }
     }

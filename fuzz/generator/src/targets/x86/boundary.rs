@@ -5,9 +5,10 @@ use mirdiff_mir::{Operand, OperandKind, PhysReg, Symbol};
 use smallvec::SmallVec;
 
 use super::Builder;
+use super::catalogue::{CATALOGUE, general};
 use super::memory::symbol_address;
 use super::variables::{def, read_back};
-use crate::source::Choose;
+use crate::Choose;
 
 type Operands = SmallVec<[Operand; 16]>;
 
@@ -16,23 +17,27 @@ const MAKES_CALLS: &str = "frameInfo:\n  adjustsStack: true\n  hasCalls: true\n"
 
 impl Builder<'_> {
     pub fn take_arguments(&mut self) {
-        let [general, vector] = &self.registers.arguments;
+        let [integer, vector] = &self.registers.arguments;
         let count = self.source.range(2, 3) as usize;
-        let mut arguments: SmallVec<[PhysReg; 6]> = general[..count].into();
+        let mut arguments: SmallVec<[PhysReg; 6]> = integer[..count].into();
         for reg in &mut arguments[1..] {
-            *reg = self
-                .registers
-                .part(*reg, 0, self.source.pick(&self.swarm.widths))
-                .expect("a register");
+            let bits = self.source.pick(&self.swarm.widths);
+            *reg = self.low_part(*reg, bits);
         }
-        arguments.extend_from_slice(&vector[..if self.swarm.has_vectors { 2 } else { 0 }]);
+        if self.swarm.has_vectors {
+            arguments.extend_from_slice(&vector[..2]);
+        }
         self.function.block_mut(self.block).live_ins.extend_from_slice(&arguments);
         // Results go to new variables, or one argument would overwrite another.
         let settings = (self.swarm.reuse, self.swarm.parts);
         (self.swarm.reuse, self.swarm.parts) = (0, 0);
-        arguments.into_iter().for_each(|reg| self.take(reg, true));
+        for reg in arguments {
+            self.take(reg, true);
+        }
         (self.swarm.reuse, self.swarm.parts) = settings;
-        self.pool.iter_mut().for_each(|argument| argument.is_unseen = false);
+        for argument in &mut self.scope {
+            argument.is_unread = false;
+        }
         if self.source.one_in(4) {
             self.add_pointer();
         }
@@ -43,10 +48,10 @@ impl Builder<'_> {
         let opcode = opcodes[self.source.pick(&[0, 0, 0, 0, 1, 2])];
         let class = match opcode.desc().uses[0] {
             OperandKind::Class(class) => class,
-            OperandKind::Address(_) => self.catalogue.general_class(64),
+            OperandKind::Address(_) => general(64),
             _ => return (opcode, smallvec::smallvec![Operand::symbol(callee)]),
         };
-        let pointer = self.address_in_register(symbol_address(callee, 0), class);
+        let pointer = self.address_in_register(symbol_address(Operand::symbol(callee)), class);
         if opcode == opcodes[1] {
             return (opcode, smallvec::smallvec![Operand::read(pointer)]);
         }
@@ -54,10 +59,10 @@ impl Builder<'_> {
     }
 
     fn pass_arguments(&mut self, operands: &mut Operands) {
-        let [general, vector] = &self.registers.arguments;
+        let [integer, vector] = &self.registers.arguments;
         let count = self.source.range(0, 3) as usize;
-        let vectors = usize::from(self.swarm.has_vectors && self.source.one_in(2));
-        for &root in general[..count].iter().chain(&vector[..vectors]) {
+        let vectors = if self.swarm.has_vectors && self.source.one_in(2) { 1 } else { 0 };
+        for &root in integer[..count].iter().chain(&vector[..vectors]) {
             operands.push(Operand::implicit_read(self.fill(root)));
         }
     }
@@ -71,48 +76,46 @@ impl Builder<'_> {
         } else {
             self.source.pick(&self.world.callees)
         };
-        let (opcode, mut operands) = self.reach(callee, self.catalogue.calls);
+        let (opcode, mut operands) = self.reach(callee, CATALOGUE.calls);
         operands.push(Operand::RegMask(CSR_64));
         self.emit(Opcode::CALL_FRAME_SETUP, &[Operand::Imm(0); 3]);
         self.pass_arguments(&mut operands);
         let bits = self.source.pick(&self.swarm.widths);
-        let result = if self.swarm.has_vectors && self.source.one_in(3) {
-            XMM0
-        } else {
-            self.registers.part(RAX, 0, bits).expect("a register")
-        };
+        let gives_vector = self.swarm.has_vectors && self.source.one_in(3);
+        let result = if gives_vector { XMM0 } else { self.low_part(RAX, bits) };
         operands.extend([RSP, SSP, result].map(Operand::implicit_def));
         self.emit(opcode, &operands);
         self.emit(Opcode::CALL_FRAME_DESTROY, &[Operand::Imm(0); 2]);
-        self.flags = None;
+        self.code.flags = None;
         // No real callee returns what the interpreter's stub does.
         if !self.swarm.is_native {
             self.take(result, false);
         }
     }
 
-    /// Ends the function on this path, and shows what is left of its variables.
+    /// Ends the function on this path, and stores what is left of its variables.
     pub fn leave(&mut self) {
         let way = if self.swarm.is_native { 0 } else { self.source.below(32) };
         let (opcode, mut operands) = match way {
             31 if self.function.next_block(self.block).is_some() => {
-                self.emit(self.catalogue.trap, &[]);
+                self.emit(CATALOGUE.trap, &[]);
                 return;
             }
-            28.. => self.reach(self.world.callees[0], self.catalogue.tail_calls),
+            28.. => self.reach(self.world.callees[0], CATALOGUE.tail_calls),
             _ => (Opcode::RET, Operands::new()),
         };
         // The last variable is likely to be returned, and need not be stored as well.
-        for variable in self.pool.clone().into_iter().rev().skip(usize::from(self.source.one_in(2)))
-        {
-            self.retire(variable, self.swarm.pressure);
+        let spared = if self.source.one_in(2) { 1 } else { 0 };
+        for position in (0..self.scope.len()).rev().skip(spared) {
+            self.retire(self.scope[position], self.swarm.graph.pressure);
         }
         operands.push(Operand::Imm(0));
         if opcode == Opcode::RET {
-            for (root, is_used) in
-                [(RAX, true), (RDX, self.source.one_in(4)), (XMM0, self.swarm.has_vectors)]
-            {
-                operands.extend(is_used.then(|| Operand::implicit_read(self.fill(root))));
+            let has_two = self.source.one_in(4);
+            for (root, is_used) in [(RAX, true), (RDX, has_two), (XMM0, self.swarm.has_vectors)] {
+                if is_used {
+                    operands.push(Operand::implicit_read(self.fill(root)));
+                }
             }
         } else {
             operands.push(Operand::RegMask(CSR_64));

@@ -24,9 +24,21 @@ pub(super) fn size_index(bits: u32) -> usize {
     bits.ilog2() as usize - 3
 }
 
+/// The widest class of general registers with this many bits.
+pub(super) fn general(bits: u32) -> RegClass {
+    CATALOGUE.general[size_index(bits)][0]
+}
+
+pub(super) fn is_vector(class: RegClass) -> bool {
+    CATALOGUE.vector.contains(&class)
+}
+
+pub(super) static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::new);
+
 pub(super) struct Catalogue {
-    /// The opcodes that compute something, grouped by operation: for general registers, then SSE.
-    pub operations: [Vec<Vec<Opcode>>; 2],
+    /// The opcodes that compute something, grouped by operation.
+    pub general_operations: Vec<Vec<Opcode>>,
+    pub vector_operations: Vec<Vec<Opcode>>,
     /// Those that LLVM can commute.
     pub commutable: Vec<Opcode>,
     /// Those that can be rematerialized.
@@ -60,37 +72,18 @@ pub(super) struct Catalogue {
 }
 
 impl Catalogue {
-    pub fn get() -> &'static Self {
-        static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::new);
-        &CATALOGUE
-    }
-
     fn new() -> Self {
         let classes = |names: &str| names.split(' ').map(class).collect();
         let vector = ["fr32", "fr64", "vr128"].map(class);
-        let mut operations = [Vec::new(), Vec::new()];
-        let mut groups = Vec::new();
-        for opcode in Opcode::all().filter(|&opcode| computes(opcode)) {
+        let uses_vectors = |opcode: &Opcode| {
             let mut kinds = opcode.desc().defs.iter().chain(opcode.desc().uses);
-            let bank =
-                usize::from(kinds.any(
-                    |kind| matches!(kind, OperandKind::Class(class) if vector.contains(class)),
-                ));
-            // Moves are many, so those that extend make a group of their own.
-            let extends =
-                opcode.info().inputs.first().is_some_and(|input| input.bits < opcode.info().bits);
-            let key = (bank, opcode.info().op, opcode.info().op == Op::Move && extends);
-            let known = groups.iter().find(|&&(known, _)| known == key).map(|&(_, index)| index);
-            let index = known.unwrap_or_else(|| {
-                groups.push((key, operations[bank].len()));
-                operations[bank].push(Vec::new());
-                operations[bank].len() - 1
-            });
-            operations[bank][index].push(opcode);
-        }
+            kinds.any(|kind| matches!(kind, OperandKind::Class(class) if vector.contains(class)))
+        };
+        let (on_vectors, others) = Opcode::all().filter(computes).partition(uses_vectors);
         Self {
-            operations,
-            commutable: Opcode::all().filter(|&opcode| may_commute(opcode)).collect(),
+            general_operations: by_operation(others),
+            vector_operations: by_operation(on_vectors),
+            commutable: Opcode::all().filter(may_commute).collect(),
             constants: Opcode::all()
                 .filter(|opcode| opcode.desc().traits.contains(Traits::REMATERIALIZABLE))
                 .collect(),
@@ -131,14 +124,26 @@ impl Catalogue {
             store_condition: Opcode::named("SETCCm"),
         }
     }
-
-    /// The widest class of general registers with this many bits.
-    pub fn general_class(&self, bits: u32) -> RegClass {
-        self.general[size_index(bits)][0]
-    }
 }
 
-fn computes(opcode: Opcode) -> bool {
+fn by_operation(opcodes: Vec<Opcode>) -> Vec<Vec<Opcode>> {
+    // Moves are many, so those that extend make a group of their own.
+    let key = |opcode: Opcode| {
+        let info = opcode.info();
+        let extends = info.inputs.first().is_some_and(|input| input.bits < info.bits);
+        (info.op, info.op == Op::Move && extends)
+    };
+    let mut groups: Vec<Vec<Opcode>> = Vec::new();
+    for opcode in opcodes {
+        match groups.iter_mut().find(|group| key(group[0]) == key(opcode)) {
+            Some(group) => group.push(opcode),
+            None => groups.push(vec![opcode]),
+        }
+    }
+    groups
+}
+
+fn computes(opcode: &Opcode) -> bool {
     use Op::*;
     !matches!(
         opcode.info().op,
@@ -147,7 +152,7 @@ fn computes(opcode: Opcode) -> bool {
 }
 
 /// Whether a second register input could take the place of the tied one, with some change or none.
-fn may_commute(opcode: Opcode) -> bool {
+fn may_commute(opcode: &Opcode) -> bool {
     use Op::*;
     let info = opcode.info();
     let changes = matches!(info.op, Cmov | Shld | Shrd | FloatMask | Halves | HighToLow);
