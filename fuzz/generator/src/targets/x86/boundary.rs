@@ -1,6 +1,7 @@
 //! Arguments, calls and returns.
 
 use mirdiff_mir::targets::x86::{CSR_64, Opcode, RAX, RDX, RSP, SSP, XMM0};
+use mirdiff_mir::text::FrameInfo;
 use mirdiff_mir::{Operand, OperandKind, PhysReg, Symbol};
 use smallvec::SmallVec;
 
@@ -11,9 +12,6 @@ use super::variables::{def, read_back};
 use crate::Choose;
 
 type Operands = SmallVec<[Operand; 16]>;
-
-/// Without this, LLVM refuses call frames in code that is not in SSA form.
-const MAKES_CALLS: &str = "frameInfo:\n  adjustsStack: true\n  hasCalls: true\n";
 
 impl Builder<'_> {
     pub fn take_arguments(&mut self) {
@@ -68,8 +66,9 @@ impl Builder<'_> {
     }
 
     pub fn call(&mut self) {
-        if self.function.other_entries.is_empty() {
-            self.function.other_entries.push(MAKES_CALLS.to_owned());
+        // Without this, LLVM refuses call frames in code that is not in SSA form.
+        if !self.function.frame_info().has_calls {
+            self.function.set_frame_info(FrameInfo::CALLS);
         }
         let callee = if self.swarm.is_native {
             self.world.pure_callee()
