@@ -1,8 +1,8 @@
 //! A run on LLVM whose findings are known, beside `llc` alone, both on one core.
 
 use mirdiff_harness::subject::{Llc, Origin};
-use mirdiff_harness::{Checker, Effort, Pass, Profile, Subject, Verdict};
-use mirdiff_mir::text;
+use mirdiff_harness::{Checker, Effort, Pass, Profile, Rules, Subject, Verdict};
+use mirdiff_mir::{Stage, text};
 
 use crate::heading;
 use crate::programs::{LLC, Scratch, llc};
@@ -13,13 +13,13 @@ const SECONDS: u32 = 30;
 /// The size of the run's first batch, and the time that `llc` takes for it. The functions that stop
 /// `llc` are left out, or it would never get through.
 fn bare(subject: &Llc, scratch: &Scratch) -> (usize, f64) {
-    let pass = subject.pass();
-    let profile = Profile::new(pass, Llc::default_target(pass, &Default::default()));
+    let role = subject.role();
+    let profile = Profile::new(role, Llc::default_target(role, &Default::default()));
     let cases: Vec<_> =
         (0..subject.batch_size() as u64).map(|number| profile.case(SEED, number)).collect();
     let mut checker = Checker::new(subject, Effort::FUZZ);
     checker.hasty = true;
-    let verdicts = checker.check_all(&cases.iter().collect::<Vec<_>>(), &[]).unwrap();
+    let verdicts = checker.check_all(&cases.iter().collect::<Vec<_>>(), Rules::All).unwrap();
     let gets_through = |verdict: &Verdict| match verdict {
         Verdict::Differs(mismatch) => mismatch.after.is_some(),
         other => !matches!(other, Verdict::Rejected(_)),
@@ -30,7 +30,7 @@ fn bare(subject: &Llc, scratch: &Scratch) -> (usize, f64) {
     scratch.write("batch.mir", &text::print_named(&batch, text::Syntax::empty()));
 
     let Origin::Llc { passes, args, .. } = subject.origin() else { unreachable!() };
-    let verify = if pass == Pass::Combiner { "-verify-machineinstrs" } else { "" };
+    let verify = if subject.stage() == Stage::Generic { "-verify-machineinstrs" } else { "" };
     let command = format!(
         "taskset -c 0 {LLC} -run-pass={passes} {} {verify} -simplify-mir batch.mir -o - >/dev/null",
         args.join(" ")

@@ -1,6 +1,7 @@
 //! Reducing LLVM's wrong code in large functions, beside `llvm-reduce`.
 
-use mirdiff_harness::{Case, Checker, Effort, Pass, Profile, SourceFile, Target};
+use mirdiff_harness::subject::Llc;
+use mirdiff_harness::{Case, Checker, Effort, Pass, Profile, Rules, SourceFile};
 use mirdiff_mir::text;
 
 use crate::heading;
@@ -14,11 +15,13 @@ fn miscompiled() -> Vec<Case> {
     let subject = llc(Pass::Combiner);
     let mut checker = Checker::new(&subject, Effort::FUZZ);
     checker.hasty = true;
-    let cases = (0..).map(|number| Profile::new(Pass::Combiner, Target::AArch64).case(1, number));
+    let profile =
+        Profile::new(Pass::Combiner, Llc::default_target(Pass::Combiner, &Default::default()));
+    let cases = (0..).map(|number| profile.case(1, number));
     let mut large = cases.filter(|case| SIZES.contains(&case.function.inst_count()));
     let batches = std::iter::repeat_with(|| {
         let batch: Vec<_> = large.by_ref().take(50).collect();
-        let verdicts = checker.check_all(&batch.iter().collect::<Vec<_>>(), &[]).unwrap();
+        let verdicts = checker.check_all(&batch.iter().collect::<Vec<_>>(), Rules::All).unwrap();
         batch.into_iter().zip(verdicts)
     });
     let wrong = batches.flatten().filter(|(_, verdict)| {

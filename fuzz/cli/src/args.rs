@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use mirdiff_harness::subject::{BuiltIn, Command, Limits, Llc, LlcSetup, Origin};
-use mirdiff_harness::{Error, Pass, Result, Subject, Target};
+use mirdiff_harness::{Error, Pass, Result, Role, Subject, Target};
 
 pub fn pass() -> impl TypedValueParser<Value = Pass> {
     PossibleValuesParser::new(Pass::ALL.iter().map(|pass| pass.name()))
@@ -84,18 +84,21 @@ impl SubjectArgs {
     /// comes from `saved`, the subject that a finding names.
     pub fn subjects(
         &self,
-        pass: Pass,
+        role: Role,
         target: Target,
         saved: Option<&Origin>,
     ) -> Result<Vec<Box<dyn Subject>>> {
-        require_target(pass, target)?;
+        if let Some(pass) = role.built_in {
+            require_target(pass, target)?;
+        }
         if let Some(command) = self.command.clone() {
-            return Ok(vec![Box::new(Command { pass, command, limits: self.limits() })]);
+            return Ok(vec![Box::new(Command { role, command, limits: self.limits() })]);
         }
         let mut setups = self.llc_setups();
         let mut fault = self.fault.clone();
-        match saved.filter(|_| setups.is_empty() && fault.is_none() && self.disable_rule.is_empty())
-        {
+        let is_chosen = !setups.is_empty() || fault.is_some() || !self.disable_rule.is_empty();
+        match saved {
+            _ if is_chosen => {}
             Some(Origin::BuiltIn { fault: saved }) => fault.clone_from(saved),
             Some(origin @ Origin::Llc { version, .. }) => {
                 let found = LlcSetup::find(origin.release().unwrap_or(0), self.limits())?;
@@ -112,27 +115,30 @@ impl SubjectArgs {
             None => {}
         }
         if setups.is_empty() {
-            let subject = BuiltIn::new(pass).with_fault(fault.as_deref().unwrap_or("none"))?;
+            let missing =
+                || Error::Setup(format!("there is no built-in {role}; name an llc with --llc"));
+            let subject = BuiltIn::new(role.built_in.ok_or_else(missing)?)
+                .with_fault(fault.as_deref().unwrap_or("none"))?;
             return Ok(vec![Box::new(subject.without_rules(&self.disable_rule)?)]);
         }
         let llc = |mut setup: LlcSetup| -> Result<Box<dyn Subject>> {
             if let Some(Origin::Llc { passes, args, .. }) = saved {
                 setup.adopt(passes, args)?;
             }
-            Ok(Box::new(Llc::new(&setup, pass, target)?))
+            Ok(Box::new(Llc::new(&setup, role, target)?))
         };
         setups.into_iter().map(llc).collect()
     }
 
     pub fn subject(
         &self,
-        pass: Pass,
+        role: Role,
         target: Target,
         saved: Option<&Origin>,
     ) -> Result<Box<dyn Subject>> {
         if self.llc.len() > 1 {
             return Err(Error::Setup("this command takes one --llc".into()));
         }
-        Ok(self.subjects(pass, target, saved)?.remove(0))
+        Ok(self.subjects(role, target, saved)?.remove(0))
     }
 }

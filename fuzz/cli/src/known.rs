@@ -17,13 +17,13 @@ pub fn mark(
         return Ok(Vec::new());
     }
     for saved in &mut collection.findings {
-        saved.is_known = known.has(saved, &[])?;
+        saved.is_known = known.has_file_like(&saved.finding);
         if !saved.is_known {
             // Without its subject, a finding is judged by its file alone.
             let finding = &saved.finding;
-            let subjects = args.subjects(finding.pass, finding.target(), Some(&finding.origin));
+            let subjects = args.subjects(finding.role, finding.target(), Some(&finding.origin));
             interrupt::check()?;
-            saved.is_known = known.has(saved, &subjects.unwrap_or_default())?;
+            saved.is_known = known.has_cause_of(saved, &subjects.unwrap_or_default())?;
         }
     }
     Ok(known.paths().to_vec())

@@ -1,6 +1,8 @@
 //! The `mirdiff` command.
 
 mod args;
+mod case_file;
+mod checking;
 mod commands;
 mod known;
 mod output;
@@ -23,7 +25,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// input, a missing tool, or if too little could be checked.
 #[derive(Parser)]
 #[command(version)]
-enum Cli {
+struct Cli {
+    /// Describe blame, reduction and the matching of known findings, on standard error
+    #[arg(short, long, global = true, help_heading = "Global options")]
+    verbose: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
     Fuzz(fuzz::Fuzz),
     Repro(repro::Repro),
     Reduce(reduce::Reduce),
@@ -52,6 +63,9 @@ enum Status {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    if cli.verbose {
+        output::show_log();
+    }
     // A later signal is not kept waiting, but `timeout` sends two at once. Without the handler, the
     // first one ends us, safely too.
     let mut first = None;
@@ -61,20 +75,20 @@ fn main() -> ExitCode {
             std::process::exit(130);
         }
     });
-    let status = match cli {
-        Cli::Fuzz(command) => command.run(),
-        Cli::Repro(command) => command.run(),
-        Cli::Reduce(command) => command.run(),
-        Cli::Check(command) => command.run(),
-        Cli::Diff(command) => command.run(),
-        Cli::Run(command) => command.run(),
-        Cli::Opt(command) => command.run(),
-        Cli::Gen(command) => command.run(),
-        Cli::Report(command) => command.run(),
-        Cli::Export(command) => command.run(),
-        Cli::Corpus(command) => command.run(),
-        Cli::List(command) => command.run(),
-        Cli::Completions { shell } => {
+    let status = match cli.command {
+        Command::Fuzz(command) => command.run(),
+        Command::Repro(command) => command.run(),
+        Command::Reduce(command) => command.run(),
+        Command::Check(command) => command.run(),
+        Command::Diff(command) => command.run(),
+        Command::Run(command) => command.run(),
+        Command::Opt(command) => command.run(),
+        Command::Gen(command) => command.run(),
+        Command::Report(command) => command.run(),
+        Command::Export(command) => command.run(),
+        Command::Corpus(command) => command.run(),
+        Command::List(command) => command.run(),
+        Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "mirdiff", &mut script);
             output::print(String::from_utf8_lossy(&script));

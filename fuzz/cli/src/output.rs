@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use mirdiff_harness::Finding;
+
 static IS_CLOSED: AtomicBool = AtomicBool::new(false);
 
 /// Whether the reader of standard output has gone. Work that stops for that has nothing to explain.
@@ -30,6 +32,31 @@ pub fn print(text: impl Display) {
 /// Prints a line to standard error.
 pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "mirdiff: {text}");
+}
+
+/// What to say of a finding that could not be saved, so that it is not lost.
+pub fn unsaved(finding: &Finding, error: &dyn Display) -> String {
+    format!("not saved: {error}\nThe file would have been:\n{}", finding.to_text())
+}
+
+/// Makes a [`note`] of each line that the libraries log, from now on.
+pub fn show_log() {
+    log::set_logger(&Notes).expect("nothing else sets a logger");
+    log::set_max_level(log::LevelFilter::Info);
+}
+
+struct Notes;
+
+impl log::Log for Notes {
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        note(record.args());
+    }
+
+    fn flush(&self) {}
 }
 
 /// Where text for people goes: standard output, unless that is taken by JSON.

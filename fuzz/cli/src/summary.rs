@@ -47,20 +47,18 @@ pub fn print(record: &Record, format: Format) {
         lines.push(format!("{count} looked like a finding that the run had, and went unreduced"));
     }
     let new: Vec<_> = record.findings.iter().filter(|finding| !finding.known).collect();
-    let verdict = match (new.len(), record.tally.mismatches) {
+    let mut verdict = match (new.len(), record.tally.mismatches) {
         (0, 0) => "no findings".into(),
         (0, failed) => {
             format!("no new findings; {} failed for known causes", counted(failed, "function"))
         }
         (count, _) => counted(count as u64, "finding"),
     };
-    let mut doubts = doubts(record);
-    if !new.is_empty() {
-        doubts.retain(|_| record.interrupted);
+    let doubts = doubts(record);
+    if !doubts.is_empty() && (new.is_empty() || record.interrupted) {
+        verdict += &format!(", but {}", doubts.join(", and "));
     }
-    let doubts =
-        if doubts.is_empty() { String::new() } else { format!(", but {}", doubts.join(", and ")) };
-    lines.push(format!("{verdict}{doubts}{}", if new.is_empty() { "" } else { ":" }));
+    lines.push(verdict + if new.is_empty() { "" } else { ":" });
     for finding in new {
         let size = counted(finding.instructions as u64, "instruction");
         let place = finding.file.as_ref().unwrap_or(&finding.signature);

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use mirdiff_generator::Emphasis;
 use mirdiff_harness::campaign::{Budget, Campaign, Lane, Summary};
-use mirdiff_harness::subject::{Backend, InProcess};
-use mirdiff_harness::{Corpus, Function, Kind, Pass, Target};
-use mirdiff_mir::Opcode;
+use mirdiff_harness::subject::{Backend, Command, InProcess, Limits};
+use mirdiff_harness::{Corpus, Function, Kind, Pass, Role, Target};
+use mirdiff_mir::{Opcode, Stage};
 
 /// Leaves functions alone, but for those with a `G_SMAX`.
 struct Allergic(fn());
@@ -50,4 +51,17 @@ fn an_endless_loop_is_saved_and_ends_the_run() {
     });
     assert_eq!(summary.reports[0].finding.kind(), Kind::Hang);
     assert!(summary.error.is_some());
+}
+
+#[test]
+fn a_subject_needs_no_built_in_pass_of_its_kind() {
+    let role = Role::new("sinking", Stage::NonSsa, Emphasis::Pressure);
+    let command = "sed 's/= ADD32rr/= SUB32rr/'".into();
+    let subject = Box::new(Command { role, command, limits: Limits::default() });
+    let corpus = tempfile::tempdir().unwrap();
+    let lanes = vec![Lane { subject, target: Target::X86_64 }];
+    let campaign = Campaign::new(lanes, Budget::Cases(500), Corpus::new(corpus.path()));
+    let summary = Campaign { jobs: 1, fail_fast: true, ..campaign }.run(&()).unwrap();
+    let signature = &summary.reports[0].finding.signature;
+    assert!(signature.starts_with("sinking-command-x86-64-wrong-code"), "{signature}");
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use mirdiff_harness::campaign::{Budget, Campaign, Lane, Summary};
 use mirdiff_harness::subject::BuiltIn;
-use mirdiff_harness::{Checker, Corpus, Effort, Finding, Pass, SourceFile};
+use mirdiff_harness::{Checker, Corpus, Effort, Finding, Pass, Rule, SourceFile};
 use mirdiff_passes::FaultInfo;
 use mirdiff_test_support::{run, test};
 
@@ -51,7 +51,12 @@ fn is_caught(pass: Pass, fault: &FaultInfo) {
     assert!(saved.instructions() <= most, "{}", smallest.finding);
     // In the other passes a rule is often a part of some larger step, which takes the blame.
     if pass == Pass::Combiner && pass.find_rule(fault.rule).is_some() {
-        assert_eq!(saved.suspect.rule.as_deref(), Some(fault.rule), "{}", smallest.finding);
+        assert_eq!(
+            saved.suspect.rule,
+            Some(Rule::Named(fault.rule.into())),
+            "{}",
+            smallest.finding
+        );
     }
     for (fault, should_fail) in [(fault.name, true), ("none", false)] {
         let subject = BuiltIn::new(pass).with_fault(fault).unwrap();

@@ -33,7 +33,7 @@ fn releases(finding: &Finding, key: &str) -> Vec<u32> {
 fn tests_of(path: &Path) -> Vec<Trial> {
     let finding = Finding::read(&SourceFile::read(path).unwrap()).unwrap();
     let name = path.file_stem().unwrap().to_string_lossy();
-    let (pass, saved) = (finding.pass, finding.clone());
+    let (pass, saved) = (finding.role.built_in.unwrap(), finding.clone());
     let mut tests = vec![test(format!("{name}::built-in"), &[], move || {
         assert_verdict(&saved, &BuiltIn::new(pass), false);
         if let Origin::BuiltIn { fault: Some(fault) } = &saved.origin {

@@ -3,7 +3,6 @@
 use mirdiff_mir::{Block, Cfg, Function, Inst, Opcode, Operand, PhysReg, Traits};
 
 use crate::edit::remains;
-use crate::targets::hooks;
 
 /// Code that was dead in `before` too stays: the bug may need it, and another edit will ask.
 pub(super) fn sweep(function: &mut Function, before: &Function) {
@@ -23,15 +22,14 @@ pub(super) fn sweep(function: &mut Function, before: &Function) {
     remove_unread_live_ins(function);
     // LLVM wants the markers of call frames in pairs, and announced in the header.
     if call_frame_markers(function).count() != call_frame_markers(before).count()
-        || function.other_entries != before.other_entries
+        || function.frame_info() != before.frame_info()
     {
         remove_call_frames(function);
     }
 }
 
 fn call_frame_markers(function: &Function) -> impl Iterator<Item = Inst> {
-    let target = hooks(function.target());
-    function.all_insts().filter(|&inst| target.is_call_frame(function.opcode(inst)))
+    function.all_insts().filter(|&inst| function.opcode(inst).is(Traits::CALL_FRAME))
 }
 
 pub(super) fn remove_call_frames(function: &mut Function) {
@@ -110,10 +108,8 @@ fn remove_unreachable_blocks(function: &mut Function) {
 fn remove_unread_live_ins(function: &mut Function) {
     let registers = function.registers();
     let operands = function.all_insts().flat_map(|inst| function.reg_operands(inst));
-    let mut read: Vec<_> = operands
-        .filter(|(_, operand)| operand.reads())
-        .filter_map(|(_, operand)| operand.phys())
-        .collect();
+    let reads = operands.filter(|(_, operand)| operand.reads());
+    let mut read: Vec<_> = reads.filter_map(|(_, operand)| operand.phys()).collect();
     read.sort_unstable();
     read.dedup();
     let is_read = |reg: PhysReg| {

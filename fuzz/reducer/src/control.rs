@@ -118,10 +118,8 @@ fn rename_block(function: &mut Function, insts: Vec<Inst>, old: Block, new: Bloc
                     function.set_operand(inst, index, Operand::Block(new))
                 }
                 Operand::JumpTable(table) => {
-                    function.frame.jump_tables[table]
-                        .iter_mut()
-                        .filter(|block| **block == old)
-                        .for_each(|block| *block = new);
+                    let entries = function.frame.jump_tables[table].iter_mut();
+                    entries.filter(|block| **block == old).for_each(|block| *block = new);
                 }
                 _ => {}
             }

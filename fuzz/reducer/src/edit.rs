@@ -107,17 +107,8 @@ fn is_read(operand: &Operand) -> bool {
 fn simpler_operands(operand: &Operand) -> Vec<Operand> {
     let simpler = |value: i128| {
         let top = 1 << value.unsigned_abs().max(1).ilog2().min(126);
-        let mut numbers = vec![
-            0,
-            1,
-            -1,
-            2,
-            value & 0xff,
-            value & top,
-            value / 2,
-            value & value.wrapping_sub(1),
-            value.wrapping_sub(1),
-        ];
+        let (less, low_byte) = (value.wrapping_sub(1), value & 0xff);
+        let mut numbers = vec![0, 1, -1, 2, low_byte, value & top, value / 2, value & less, less];
         numbers.retain(|&number| number != value);
         numbers.dedup();
         numbers.into_iter()
@@ -243,14 +234,12 @@ fn remove_unread(function: &mut Function, insts: &[Inst]) {
             continue;
         }
         // A register may lose any def but its last.
-        let is_needed =
-            function.reg_operands(inst).filter(|(_, operand)| operand.is_def()).any(|(_, def)| {
-                def.vreg().is_some_and(|reg| {
-                    function.defs(reg).all(|at| at.inst == inst)
-                        && function.real_uses(reg).any(|at| at.inst != inst)
-                })
-            });
-        if !is_needed {
+        let is_last_def = |reg| {
+            function.defs(reg).all(|at| at.inst == inst)
+                && function.real_uses(reg).any(|at| at.inst != inst)
+        };
+        let results = function.reg_operands(inst).filter(|(_, operand)| operand.is_def());
+        if !results.filter_map(|(_, def)| def.vreg()).any(is_last_def) {
             function.remove(inst);
         }
     }

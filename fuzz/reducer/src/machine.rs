@@ -20,11 +20,8 @@ pub(super) enum Edit {
 pub(super) fn list(function: &Function) -> Vec<Edit> {
     const ALTERNATIVES: usize = 4;
     let is_selected = |reg: &VReg| function.vreg(*reg).ty.is_none();
-    let in_use: Vec<_> = function
-        .vregs()
-        .filter(is_selected)
-        .filter(|&reg| function.defs(reg).next().is_some())
-        .collect();
+    let mut in_use: Vec<_> = function.vregs().filter(is_selected).collect();
+    in_use.retain(|&reg| function.defs(reg).next().is_some());
     let alike = |reg: VReg| {
         let same_class = in_use.iter().copied().filter(move |&other| {
             other != reg && function.vreg(other).class == function.vreg(reg).class

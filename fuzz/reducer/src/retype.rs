@@ -26,11 +26,8 @@ fn mend(function: &mut Function, inst: Inst) -> Option<()> {
     let mut is_identity = false;
     match (function.opcode(inst).desc().shape, &operands[..]) {
         (Some(Shape::Constant), &[_, Operand::Int(value)]) => {
-            function.set_operand(
-                inst,
-                1,
-                Operand::Int(Int::new(ty(0)?.bits(), value.signed() as u128)),
-            );
+            let value = Int::new(ty(0)?.bits(), value.signed() as u128);
+            function.set_operand(inst, 1, Operand::Int(value));
         }
         (Some(shape @ (Shape::Extend | Shape::Truncate)), _) => {
             match ty(0)?.lane_bits().cmp(&ty(1)?.lane_bits()) {
@@ -95,12 +92,10 @@ fn refit_register(
     });
     match partner {
         Some((inst, index)) => rename(function, inst, index),
-        None => function
-            .block_mut(function.entry())
-            .live_ins
-            .iter_mut()
-            .filter(|reg| **reg == old)
-            .for_each(|reg| *reg = new),
+        None => {
+            let live_ins = function.block_mut(function.entry()).live_ins.iter_mut();
+            live_ins.filter(|reg| **reg == old).for_each(|reg| *reg = new);
+        }
     }
     Some(())
 }

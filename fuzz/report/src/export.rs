@@ -140,7 +140,7 @@ pub fn bug_report(finding: &Finding, releases: &[Release]) -> String {
         Kind::Crash => "crashes",
         Kind::Hang => "does not finish",
     };
-    let mut out = format!("# [{}] The {} {symptom}\n\n", finding.target(), finding.pass);
+    let mut out = format!("# [{}] The {} {symptom}\n\n", finding.target(), finding.role);
     out.extend(finding.note("summary").map(|summary| format!("{}\n\n", plain(summary))));
     let _ = writeln!(out, "Seen in {}. Save this as `test.mir`:\n", plain(&finding.subject()));
     out += &fenced("yaml", &text::print([&case.function]));

@@ -45,7 +45,7 @@ fn card(saved: &Saved) -> Card {
     let function = &finding.suspect.case.function;
     let mut facts: Vec<_> =
         finding.evidence().into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-    facts.extend(finding.suspect.rule.clone().map(|rule| ("rule".into(), rule)));
+    facts.extend(finding.suspect.rule.as_ref().map(|rule| ("rule".into(), rule.to_string())));
     for note in &finding.notes {
         let (key, value) = key_and_value(note).unwrap_or(("note", note));
         facts.push((key.into(), value.into()));
@@ -54,8 +54,8 @@ fn card(saved: &Saved) -> Card {
     Card {
         signature: finding.signature.clone(),
         kind: finding.kind().name(),
-        pass: finding.pass.name(),
-        subject: format!("{} of {}, on {}", finding.pass, finding.subject(), finding.target()),
+        pass: finding.role.name,
+        subject: format!("{} of {}, on {}", finding.role, finding.subject(), finding.target()),
         function: function.name.clone(),
         instructions: finding.instructions(),
         is_known: *is_known,

@@ -7,14 +7,13 @@ use std::time::Instant;
 use mirdiff_harness::files::files_in;
 use mirdiff_harness::record::{Entry, Record};
 use mirdiff_harness::{
-    Case, Checker, Corpus, Effort, Error, Function, Pass, Result, SourceFile, Subject, Suspect,
-    Tally, Target, Triage, Verdict, interrupt,
+    Corpus, Error, Pass, Result, SourceFile, Subject, Suspect, Tally, Target, Triage, interrupt,
 };
-use mirdiff_mir::text::Unsupported;
 use rayon::prelude::*;
 
 use crate::Status;
 use crate::args::{self, SubjectArgs};
+use crate::checking::{check_cases, supported_cases};
 use crate::output::{self, Format};
 use crate::summary::{self, Standard};
 
@@ -96,27 +95,26 @@ impl Check {
         {
             return Err(error);
         }
-        let messages: BTreeSet<_> = errors.iter().map(Error::to_string).collect();
-        messages.iter().for_each(|message| output::note(format_args!("error: {message}")));
-        if !errors.is_empty() {
-            let count = errors.len() as u64;
-            record.tally.functions += count;
+        for message in errors.iter().map(Error::to_string).collect::<BTreeSet<_>>() {
+            output::note(format_args!("error: {message}"));
+        }
+        let failed = errors.len() as u64;
+        if failed > 0 {
+            record.tally.functions += failed;
             record
                 .tally
                 .unchecked
-                .insert("a whole file, which counts as one function".into(), count);
+                .insert("a whole file, which counts as one function".into(), failed);
         }
         record.seconds = checking.start.elapsed().as_secs_f64();
         let status = summary::finish(&record, self.format, self.standard);
-        if errors.is_empty() {
-            status
-        } else {
-            Err(Error::Setup(format!(
-                "{} of {} files could not be checked",
-                errors.len(),
+        if failed > 0 {
+            return Err(Error::Setup(format!(
+                "{failed} of {} files could not be checked",
                 files.len()
-            )))
+            )));
         }
+        status
     }
 }
 
@@ -133,24 +131,39 @@ impl Checking<'_> {
         let cases = supported_cases(&file, file.functions(self.args.target)?, &mut checked.tally);
         let Some(first) = cases.first() else { return Ok(()) };
         let subject = self.subject(first.function.target())?;
-        for mut suspect in check_cases(&file, &cases, &*subject, &mut checked.tally)? {
-            let mut triage = Triage::new(&*subject);
-            // A finding is shown even if its reduction is cut short.
-            let mut reduced = Ok(());
-            if !self.args.no_reduce {
-                reduced = triage.blame(&mut suspect).and_then(|()| triage.reduce(&mut suspect));
-            }
-            let finding = triage.finding(suspect);
-            self.args.format.say(format_args!("{}: {finding}", path.display()));
-            let saved = self.corpus.as_ref().map(|corpus| corpus.save(&finding)).transpose()?;
-            checked.entries.push(Entry::new(
-                &finding,
-                Some(saved.as_deref().unwrap_or(path)),
-                self.start.elapsed(),
-            ));
-            reduced?;
+        // After an error, every other failure in the file is still shown.
+        let mut result = Ok(());
+        for suspect in check_cases(&file, &cases, &*subject, &mut checked.tally)? {
+            result = result.and(self.show(path, suspect, &*subject, &mut checked.entries));
         }
-        Ok(())
+        result
+    }
+
+    /// Reduces a suspect, and shows and saves it even if that is cut short.
+    fn show(
+        &self,
+        path: &Path,
+        mut suspect: Suspect,
+        subject: &dyn Subject,
+        entries: &mut Vec<Entry>,
+    ) -> Result<()> {
+        let (mut triage, mut result) = (Triage::new(subject), Ok(()));
+        if !self.args.no_reduce {
+            result = triage.blame(&mut suspect).and_then(|()| triage.reduce(&mut suspect));
+        }
+        let finding = triage.finding(suspect);
+        self.args.format.say(format_args!("{}: {finding}", path.display()));
+        let mut place = path.to_owned();
+        match self.corpus.as_ref().map(|corpus| corpus.save(&finding)) {
+            Some(Ok(saved)) => place = saved,
+            Some(Err(error)) => {
+                self.args.format.say(output::unsaved(&finding, &error));
+                result = Err(error);
+            }
+            None => {}
+        }
+        entries.push(Entry::new(&finding, Some(&place), self.start.elapsed()));
+        result
     }
 
     fn subject(&self, target: Target) -> Result<Arc<dyn Subject>> {
@@ -158,54 +171,7 @@ impl Checking<'_> {
         if let Some(subject) = subjects.get(&target) {
             return Ok(subject.clone());
         }
-        let subject = self.args.subject.subject(self.args.pass, target, None)?;
+        let subject = self.args.subject.subject(self.args.pass.into(), target, None)?;
         Ok(subjects.entry(target).or_insert(subject.into()).clone())
     }
-}
-
-pub fn supported_cases(
-    file: &SourceFile,
-    functions: Vec<Result<Function, Unsupported>>,
-    tally: &mut Tally,
-) -> Vec<Case> {
-    let cases = functions.into_iter().filter_map(|function| {
-        let skip = |cause: &Unsupported| {
-            output::note(file.unsupported(cause));
-            tally.count(&Verdict::Unsupported(cause.clone()), "");
-        };
-        function.inspect_err(skip).ok().map(Case::new)
-    });
-    cases.collect()
-}
-
-/// Checks a file's functions on all cores, and names those that it has to skip.
-pub fn check_cases(
-    file: &SourceFile,
-    cases: &[Case],
-    subject: &dyn Subject,
-    tally: &mut Tally,
-) -> Result<Vec<Suspect>> {
-    let share = cases.len().div_ceil(rayon::current_num_threads()).clamp(1, subject.batch_size());
-    let checked = cases.par_chunks(share).map(|cases| {
-        let mut checker = Checker::new(subject, Effort::THOROUGH);
-        Ok((checker.check_all(&cases.iter().collect::<Vec<_>>(), &[])?, checker.into_tally()))
-    });
-    let (verdicts, tallies): (Vec<_>, Vec<_>) = checked.collect::<Result<_>>()?;
-    tallies.iter().for_each(|part| *tally += part);
-    let mut suspects = Vec::new();
-    for (case, verdict) in cases.iter().zip(verdicts.into_iter().flatten()) {
-        let function = &case.function;
-        let line = function.all_insts().find_map(|inst| function.line(inst)).unwrap_or(1);
-        match verdict {
-            Verdict::Agrees { .. } => {}
-            Verdict::Differs(mismatch) => suspects.push(Suspect::new(case.clone(), *mismatch)),
-            Verdict::Unsupported(cause) => {
-                output::note(file.error(cause.line.unwrap_or(line), cause))
-            }
-            Verdict::Rejected(reason) => output::note(
-                file.error(line, format!("the subject rejects `{}`: {reason}", function.name)),
-            ),
-        }
-    }
-    Ok(suspects)
 }

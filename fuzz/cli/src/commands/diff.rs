@@ -3,10 +3,10 @@ use std::time::Instant;
 
 use mirdiff_harness::record::{Entry, Record};
 use mirdiff_harness::subject::Given;
-use mirdiff_harness::{Kind, Mismatch, Result, SourceFile, Target, Triage};
+use mirdiff_harness::{Cause, Kind, Result, SourceFile, Target, Triage};
 use mirdiff_mir::text::{self, Obstacle};
 
-use super::check::{check_cases, supported_cases};
+use crate::checking::{check_cases, supported_cases};
 use crate::output::{self, Format};
 use crate::summary::{self, Standard};
 use crate::{Status, args};
@@ -63,7 +63,7 @@ impl Diff {
         for unread in originals.iter().filter_map(|original| original.as_ref().err()) {
             if !is_pair && !subject.has(&unread.function) {
                 let (kind, name) = (Kind::InvalidOutput, unread.function.escape_debug());
-                self.format.say(format_args!("{kind} in `{name}`: {}\n", Mismatch::MISSING));
+                self.format.say(format_args!("{kind} in `{name}`: {}\n", Cause::Missing));
                 record.add(entry(kind, &unread.function));
             }
         }

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use mirdiff_harness::files::{holds, write_new};
 use mirdiff_harness::subject::{LlcSetup, Origin};
@@ -39,7 +39,7 @@ impl Export {
         for program in self.subject.llc.clone() {
             self.subject.llc = vec![program];
             // An old release may lack the pass, an option or an opcode.
-            match self.subject.subject(saved.pass, saved.target(), Some(&saved.origin)) {
+            match self.subject.subject(saved.role, saved.target(), Some(&saved.origin)) {
                 Ok(subject) => subjects.push(subject),
                 Err(error) => output::note(error),
             }
@@ -65,20 +65,24 @@ impl Export {
         std::fs::create_dir_all(&self.output).map_err(Error::io(&self.output))?;
         let name = self.file.file_stem().unwrap_or_default().to_string_lossy();
         let texts = [export::lit_test(&finding), export::bug_report(&finding, &releases)];
-        for number in 1.. {
-            let name = if number == 1 { name.to_string() } else { format!("{name}-{number}") };
-            let paths =
-                ["test.mir", "md"].map(|ending| self.output.join(format!("{name}.{ending}")));
-            let files = || paths.iter().zip(&texts);
-            let mut is_done = files().all(|(path, text)| !path.exists() || holds(path, text));
-            for (path, text) in files() {
-                is_done = is_done && write_new(path, text)?;
-            }
-            if is_done {
-                paths.iter().for_each(|path| output::print(format_args!("{}\n", path.display())));
-                break;
-            }
+        for path in write_pair(&self.output, &name, &texts)? {
+            output::print(format_args!("{}\n", path.display()));
         }
         Ok(Status::Clean)
+    }
+}
+
+/// Writes the test and the report under `name`, or with the first number that makes it free for both.
+fn write_pair(folder: &Path, name: &str, texts: &[String; 2]) -> Result<[PathBuf; 2]> {
+    let (mut stem, mut number) = (name.to_owned(), 1);
+    loop {
+        let paths = ["test.mir", "md"].map(|ending| folder.join(format!("{stem}.{ending}")));
+        let is_free =
+            paths.iter().zip(texts).all(|(path, text)| !path.exists() || holds(path, text));
+        if is_free && write_new(&paths[0], &texts[0])? && write_new(&paths[1], &texts[1])? {
+            return Ok(paths);
+        }
+        number += 1;
+        stem = format!("{name}-{number}");
     }
 }

@@ -1,10 +1,10 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use mirdiff_harness::campaign::{Budget, Campaign, Lane, Observer, Report, Shard};
 use mirdiff_harness::files::is_same_file;
 use mirdiff_harness::record::{Entry, Record};
@@ -60,13 +60,12 @@ pub struct Fuzz {
 }
 
 fn shard(text: &str) -> Result<Shard, &'static str> {
-    let numbers = text
-        .split_once('/')
-        .and_then(|(index, count)| index.parse::<u32>().ok().zip(count.parse::<u32>().ok()));
-    let (index, count) = numbers
-        .filter(|(index, count)| (1..=*count).contains(index))
-        .ok_or("expected I/N, with I from 1 to N")?;
-    Ok(Shard { index: (index - 1).into(), count: count.into() })
+    match text.split_once('/').map(|(index, count)| (index.parse::<u32>(), count.parse::<u32>())) {
+        Some((Ok(index @ 1..), Ok(count))) if index <= count => {
+            Ok(Shard { index: (index - 1).into(), count: count.into() })
+        }
+        _ => Err("expected I/N, with I from 1 to N"),
+    }
 }
 
 impl Fuzz {
@@ -87,13 +86,9 @@ impl Fuzz {
         let display = Display::start(&campaign, self.format);
         let summary = campaign.run(&display)?;
         display.bar.finish_and_clear();
-        let entry = |report: &Report| Entry {
-            known: report.is_known,
-            ..Entry::new(
-                &report.finding,
-                report.saved.as_ref().ok().map(|(path, _)| &**path),
-                report.seen_after,
-            )
+        let entry = |report: &Report| {
+            let file = report.saved.as_ref().ok().map(|(path, _)| &**path);
+            Entry { known: report.is_known, ..Entry::new(&report.finding, file, report.seen_after) }
         };
         let findings = summary.reports.iter().map(entry).collect();
         self.print_rules(&summary.tally);
@@ -122,11 +117,8 @@ impl Fuzz {
     fn default_corpus(&self) -> PathBuf {
         let is_known =
             |name: &str| self.known.iter().any(|known| is_same_file(known, Path::new(name)));
-        ["corpus", "findings"]
-            .into_iter()
-            .find(|name| !is_known(name))
-            .unwrap_or("new-findings")
-            .into()
+        let free = ["corpus", "findings"].into_iter().find(|name| !is_known(name));
+        free.unwrap_or("new-findings").into()
     }
 
     fn lanes(&self) -> Result<Vec<Lane>> {
@@ -140,14 +132,13 @@ impl Fuzz {
                     "name the kind of pass to test, as in `mirdiff fuzz combiner ...`".into(),
                 ));
             }
-            let faulty = self.subject.faulty_pass()?;
-            let suits = |pass: &&Pass| {
-                faulty.map_or(
-                    self.target.is_none_or(|target| pass.targets().contains(&target)),
-                    |faulty| faulty == **pass,
-                )
-            };
-            passes.extend(Pass::ALL.iter().filter(suits));
+            match (self.subject.faulty_pass()?, self.target) {
+                (Some(faulty), _) => passes.extend([faulty]),
+                (None, Some(target)) => {
+                    passes.extend(Pass::ALL.iter().filter(|pass| pass.targets().contains(&target)))
+                }
+                (None, None) => passes.extend(Pass::ALL),
+            }
         }
         let mut lanes = Vec::new();
         for pass in passes {
@@ -159,16 +150,17 @@ impl Fuzz {
                     variants.into_iter().map(|llc| Lane { subject: Box::new(llc), target }),
                 );
             }
-            let usual = &pass.targets()
-                [..if self.subject.command.is_some() { 1 } else { pass.targets().len() }];
-            for &target in self
-                .target
-                .as_ref()
-                .map_or(usual, std::slice::from_ref)
-                .iter()
-                .filter(|_| self.subject.llc.is_empty())
-            {
-                lanes.push(Lane { subject: self.subject.subject(pass, target, None)?, target });
+            let targets = match &self.target {
+                _ if !self.subject.llc.is_empty() => &[],
+                Some(target) => std::slice::from_ref(target),
+                None if self.subject.command.is_some() => &pass.targets()[..1],
+                None => pass.targets(),
+            };
+            for &target in targets {
+                lanes.push(Lane {
+                    subject: self.subject.subject(pass.into(), target, None)?,
+                    target,
+                });
             }
         }
         Ok(lanes)
@@ -208,7 +200,7 @@ impl Display {
         let mut names: Vec<_> = campaign
             .lanes
             .iter()
-            .map(|lane| format!("{} on {}", lane.subject.pass(), lane.target))
+            .map(|lane| format!("{} on {}", lane.subject.role(), lane.target))
             .collect();
         names.dedup();
         let budget = match campaign.budget {
@@ -225,6 +217,9 @@ impl Display {
             "{spinner} {elapsed_precise} {human_pos} functions ({per_sec:0}), {msg}",
         );
         let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
+        if log::log_enabled!(log::Level::Info) {
+            bar.set_draw_target(ProgressDrawTarget::hidden());
+        }
         bar.enable_steady_tick(Duration::from_millis(200));
         Self { bar, format, seed: campaign.seed, explained: Mutex::default() }
     }
@@ -243,10 +238,7 @@ impl Observer for Display {
             Ok((path, command)) => {
                 format!("{finding}saved:    {}\nrepro:    {command}\n", path.display())
             }
-            Err(error) => format!(
-                "{finding}not saved: {error}\nThe file would have been:\n{}",
-                finding.to_text()
-            ),
+            Err(error) => format!("{finding}{}", output::unsaved(finding, error)),
         };
         self.bar.suspend(|| self.format.say(text));
     }
@@ -259,15 +251,14 @@ impl Observer for Display {
             Verdict::Agrees { .. } | Verdict::Differs(_) => return,
         };
         let gist = gist(&reason).replace(|c: char| c.is_ascii_digit(), "");
-        if self
-            .explained
-            .lock()
-            .is_ok_and(|mut given| given.len() < MOST_REASONS && given.insert(gist))
-        {
-            let profile = lane.profile();
+        let mut given = self.explained.lock().unwrap_or_else(PoisonError::into_inner);
+        if given.len() < MOST_REASONS && given.insert(gist) {
             let options = format!(
                 "--pass {} --target {} --release {} --seed {}",
-                profile.pass, lane.target, profile.dialect.release, self.seed
+                lane.subject.role(),
+                lane.target,
+                lane.subject.dialect().release,
+                self.seed
             );
             self.bar.suspend(|| {
                 output::note(format_args!(

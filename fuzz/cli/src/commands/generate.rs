@@ -29,7 +29,7 @@ impl Gen {
     pub fn run(self) -> Result<Status> {
         let target = self.target.unwrap_or(self.pass.targets()[0]);
         args::require_target(self.pass, target)?;
-        let profile = Profile { pass: self.pass, target, dialect: Dialect::of(self.release) };
+        let profile = Profile::in_dialect(self.pass, target, Dialect::of(self.release));
         let function = |offset: u64| {
             let number = self.first.wrapping_add(offset);
             let mut function = profile.case(self.seed, number).function.compacted();

@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use mirdiff_harness::files::{is_same_file, write_atomically};
 use mirdiff_harness::{Case, Error, Pass, Result, SourceFile, Tally, Target, Triage};
 
-use super::check::check_cases;
-use super::repro::{Saved, is_raw};
 use crate::Status;
 use crate::args::{self, SubjectArgs};
+use crate::case_file::{CaseFile, is_raw};
+use crate::checking::check_cases;
 use crate::output;
 
 /// Make a function that fails as small as it gets
@@ -34,7 +34,7 @@ impl Reduce {
     pub fn run(self) -> Result<Status> {
         let (saved, others) = self.read()?;
         let subject =
-            self.subject.subject(saved.pass, saved.case.function.target(), saved.origin())?;
+            self.subject.subject(saved.role, saved.case.function.target(), saved.origin())?;
         let cases = [vec![saved.case.clone()], others].concat();
         let suspect =
             check_cases(&saved.file, &cases, &*subject, &mut Tally::default())?.into_iter().next();
@@ -66,14 +66,17 @@ impl Reduce {
     }
 
     /// The first case in the file, and any others.
-    fn read(&self) -> Result<(Saved, Vec<Case>)> {
+    fn read(&self) -> Result<(CaseFile, Vec<Case>)> {
         let bytes = SourceFile::read_bytes(&self.file)?;
         let plain = (!is_raw(&self.file, &bytes))
             .then(|| SourceFile::from_bytes(&self.file, bytes.clone()))
             .transpose()?;
         let Some(file) = plain.filter(|file| file.header().all(|(_, key, _)| key != "pass")) else {
-            let saved = Saved::from_bytes(&self.file, bytes, self.pass, &self.subject)?;
-            return Ok((Saved { pass: self.pass.unwrap_or(saved.pass), ..saved }, Vec::new()));
+            let saved = CaseFile::from_bytes(&self.file, bytes, self.pass, &self.subject)?;
+            return Ok((
+                CaseFile { role: self.pass.map_or(saved.role, Into::into), ..saved },
+                Vec::new(),
+            ));
         };
         let functions = match &self.function {
             Some(name) => vec![Ok(file.function(Some(name), self.target)?)],
@@ -87,6 +90,6 @@ impl Reduce {
         if let (true, Err(cause)) = (cases.is_empty(), &functions[0]) {
             return Err(file.unsupported(cause));
         }
-        Ok((Saved { file, pass, case: cases.remove(0), finding: None }, cases))
+        Ok((CaseFile { file, role: pass.into(), case: cases.remove(0), finding: None }, cases))
     }
 }

@@ -1,14 +1,15 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use mirdiff_harness::libfuzzer::case_from_bytes;
 use mirdiff_harness::record::{Entry, Record};
-use mirdiff_harness::subject::Origin;
-use mirdiff_harness::{Case, Error, Finding, Pass, Result, SourceFile, Triage, finding_files};
+use mirdiff_harness::{
+    Error, Finding, Pass, Result, SourceFile, Subject, Suspect, Triage, finding_files,
+};
 
-use super::check::check_cases;
 use crate::Status;
 use crate::args::{self, SubjectArgs};
+use crate::case_file::CaseFile;
+use crate::checking::check_cases;
 use crate::output::{self, Format};
 use crate::summary::{self, Standard};
 
@@ -27,62 +28,6 @@ pub struct Repro {
     format: Format,
     #[command(flatten)]
     subject: SubjectArgs,
-}
-
-/// A case from a file, with what the file says of it.
-pub struct Saved {
-    pub file: SourceFile,
-    pub pass: Pass,
-    pub case: Case,
-    pub finding: Option<Finding>,
-}
-
-impl Saved {
-    /// Reads a finding, or the bytes that a fuzz target was given.
-    pub fn from_bytes(
-        path: &Path,
-        bytes: Vec<u8>,
-        pass: Option<Pass>,
-        subject: &SubjectArgs,
-    ) -> Result<Self> {
-        if !is_raw(path, &bytes) {
-            let file = SourceFile::from_bytes(path, bytes)?;
-            let finding = Finding::read(&file)?;
-            return Ok(Self {
-                file,
-                pass: finding.pass,
-                case: finding.suspect.case.clone(),
-                finding: Some(finding),
-            });
-        }
-        // cargo-fuzz keeps the files of each target in a folder of its name.
-        let folder = std::path::absolute(path)
-            .ok()
-            .and_then(|path| Pass::from_name(path.parent()?.file_name()?.to_str()?));
-        let file = SourceFile { path: path.to_owned(), text: String::new() };
-        let unknown = || {
-            file.error(
-                1,
-                "this is no finding; if it is libFuzzer's input, say which target's with --pass",
-            )
-        };
-        let pass = pass.or(subject.faulty_pass()?).or(folder).ok_or_else(unknown)?;
-        Ok(Self { file, pass, case: case_from_bytes(pass, &bytes), finding: None })
-    }
-
-    pub fn origin(&self) -> Option<&Origin> {
-        self.finding.as_ref().map(|finding| &finding.origin)
-    }
-}
-
-/// Any bytes are some case, so what may be meant as MIR must not be taken for libFuzzer's.
-pub fn is_raw(path: &Path, bytes: &[u8]) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_artifact = ["crash-", "timeout-", "oom-", "leak-", "minimized-"]
-        .iter()
-        .any(|prefix| name.starts_with(prefix));
-    !name.ends_with(".mir")
-        && (is_artifact || !bytes.is_empty() && !bytes.windows(5).any(|window| window == b"body:"))
 }
 
 impl Repro {
@@ -124,49 +69,47 @@ impl Repro {
         record: &mut Record,
     ) -> Result<()> {
         let saved =
-            Saved::from_bytes(path, SourceFile::read_bytes(path)?, self.pass, &self.subject)?;
+            CaseFile::from_bytes(path, SourceFile::read_bytes(path)?, self.pass, &self.subject)?;
         let subjects =
-            self.subject.subjects(saved.pass, saved.case.function.target(), saved.origin());
+            self.subject.subjects(saved.role, saved.case.function.target(), saved.origin());
         let subjects =
             subjects.map_err(|error| if in_full { error } else { saved.file.error(1, error) })?;
-        let mut cells = Vec::new();
+        let mut row = String::new();
         for subject in &subjects {
-            let compared = record.tally.conclusive;
-            let suspect = check_cases(
-                &saved.file,
-                std::slice::from_ref(&saved.case),
-                &**subject,
-                &mut record.tally,
-            )?
-            .pop();
-            let verdict = match suspect {
-                None if record.tally.conclusive > compared => "passes",
-                None => "untested",
-                Some(mut suspect) => {
-                    let same = saved.finding.as_ref().filter(|saved| {
-                        (&saved.origin, saved.kind()) == (&subject.origin(), suspect.mismatch.kind)
-                            && (saved.build.is_none() || saved.build == subject.build())
-                    });
-                    suspect.rule = same.and_then(|same| same.suspect.rule.clone());
-                    let mut finding = Triage::new(&**subject).finding(suspect);
-                    if let Some(same) = same.filter(|same| !same.signature.is_empty()) {
-                        finding.signature.clone_from(&same.signature);
+            let (cases, compared) = (std::slice::from_ref(&saved.case), record.tally.conclusive);
+            let verdict =
+                match check_cases(&saved.file, cases, &**subject, &mut record.tally)?.pop() {
+                    None if record.tally.conclusive > compared => "passes",
+                    None => "untested",
+                    Some(suspect) => {
+                        let finding = describe(suspect, &**subject, saved.finding.as_ref());
+                        if in_full && subjects.len() == 1 {
+                            self.format.say(&finding);
+                        }
+                        record.add(Entry::new(&finding, Some(path), start.elapsed()));
+                        finding.kind().name()
                     }
-                    if in_full && subjects.len() == 1 {
-                        self.format.say(&finding);
-                    }
-                    record.add(Entry::new(&finding, Some(path), start.elapsed()));
-                    finding.kind().name()
-                }
-            };
-            let release = subject
-                .origin()
-                .release()
-                .map(|release| format!("llc {release}: "))
-                .unwrap_or_default();
-            cells.push(format!("{release}{verdict:<16}"));
+                };
+            if let Some(release) = subject.origin().release() {
+                row += &format!("llc {release}: ");
+            }
+            row += &format!("{verdict:<16}");
         }
-        self.format.say(format_args!("{}{}", cells.concat(), path.display()));
+        self.format.say(format_args!("{row}{}", path.display()));
         Ok(())
     }
+}
+
+/// A failure keeps the rule and the signature of its file if the same subject fails in the same way.
+fn describe(mut suspect: Suspect, subject: &dyn Subject, saved: Option<&Finding>) -> Finding {
+    let mut signature = String::new();
+    if let Some(saved) = saved
+        && (&saved.origin, saved.kind()) == (&subject.origin(), suspect.mismatch.kind)
+        && (saved.build.is_none() || saved.build == subject.build())
+    {
+        suspect.rule.clone_from(&saved.suspect.rule);
+        signature.clone_from(&saved.signature);
+    }
+    let finding = Triage::new(subject).finding(suspect);
+    if signature.is_empty() { finding } else { Finding { signature, ..finding } }
 }

@@ -93,30 +93,23 @@ impl Run {
         }
         let given = NamedInput::new(params, &Input { args: self.args.clone(), seed: 0 });
         let saved = Finding::read(file).ok().and_then(|finding| finding.suspect.case.first_input);
-        let input =
-            saved.filter(|_| self.args.is_empty()).unwrap_or(given).bind(function.target(), params);
+        let input = match saved {
+            Some(saved) if self.args.is_empty() => saved.bind(function.target(), params),
+            _ => given.bind(function.target(), params),
+        };
         Ok(Input { seed: self.seed.unwrap_or(input.seed), ..input })
     }
 }
 
 fn trace_line(machine: &Machine, program: &Program, function: &Function, inst: Inst) -> String {
-    let results = function.operands(inst)[..function.def_count(inst)]
-        .iter()
-        .filter_map(Operand::as_vreg)
-        .map(|reg| {
-            let lanes: Vec<_> =
-                machine.lanes(program, function, reg).iter().map(ToString::to_string).collect();
-            if lanes.len() == 1 {
-                format!("  ; {reg} = {}", lanes[0])
-            } else {
-                format!("  ; {reg} = <{}>", lanes.join(", "))
-            }
-        });
-    let line = format!(
-        "{}: {:<60}{}",
-        function.block_of(inst),
-        print_inst(function, inst),
-        results.collect::<String>()
-    );
+    let mut line = format!("{}: {:<60}", function.block_of(inst), print_inst(function, inst));
+    let results = &function.operands(inst)[..function.def_count(inst)];
+    for reg in results.iter().filter_map(Operand::as_vreg) {
+        let lanes = machine.lanes(program, function, reg);
+        line += &match &lanes.iter().map(ToString::to_string).collect::<Vec<_>>()[..] {
+            [only] => format!("  ; {reg} = {only}"),
+            lanes => format!("  ; {reg} = <{}>", lanes.join(", ")),
+        };
+    }
     line.trim_end().to_owned() + "\n"
 }

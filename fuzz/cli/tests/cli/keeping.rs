@@ -2,7 +2,8 @@
 
 use crate::sandbox::{FUNCTION, SLOPPY, Sandbox};
 
-crate::tests!([]; a_run_only_adds, known_is_only_read, merging, reports_spare_their_inputs, reducing_in_place);
+crate::tests!([]; a_run_only_adds, known_is_only_read, merging, reports_spare_their_inputs, reducing_in_place,
+    many_inputs, check_prints_what_it_cannot_save);
 
 const FAULTY: &str = "mirdiff fuzz --fault zero-minus-x --cases 3000 --json";
 
@@ -79,4 +80,30 @@ fn reducing_in_place(sandbox: &Sandbox) {
     sandbox.run(0, &reduce);
     assert_eq!(sandbox.read("f.mir"), once);
     sandbox.run(0, "stat -c %a f.mir").says("640");
+}
+
+/// The line of inputs is longer than any message may be.
+fn many_inputs(sandbox: &Sandbox) {
+    let mut body = String::new();
+    for index in 0..100 {
+        body += &format!("    %{index}:i64 = ARGUMENT_i64 {index}, implicit $arguments\n");
+    }
+    body += "    %100:i64 = ADD_I64 %98, %99, implicit-def $arguments\n";
+    body += "    RETURN %100, implicit-def $arguments\n";
+    sandbox.write("f.mir", format!("name: f\nbody: |\n  bb.0:\n{body}"));
+    let subject = "--command 'sed s/ADD_I64/SUB_I64/'";
+    let check = format!("mirdiff check f.mir --pass stackifier {subject} --no-reduce --corpus out");
+    let file = sandbox.run(1, &format!("{check} --json")).findings("file").remove(0);
+    let text = sandbox.read(&file);
+    assert!(text.contains(" #99=") && text.contains(" seed="), "{text}");
+    sandbox.run(1, &format!("mirdiff repro {file} {subject}"));
+}
+
+fn check_prints_what_it_cannot_save(sandbox: &Sandbox) {
+    let function = FUNCTION.replace("nuw ", "");
+    sandbox.write("f.mir", format!("{function}{}", function.replace("name: f", "name: g")));
+    sandbox.write("taken", "a file, not a folder");
+    let ran =
+        sandbox.run(2, &format!("mirdiff check f.mir --pass combiner {SLOPPY} --corpus taken"));
+    assert_eq!(ran.stdout.matches("# mirdiff-finding: 1").count(), 2, "{}", ran.stdout);
 }

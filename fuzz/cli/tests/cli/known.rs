@@ -7,7 +7,7 @@ use crate::sandbox::Sandbox;
 crate::tests!(
     ["llc-22"];
     edits_are_told_apart, crashes_are_told_apart, one_command_with_two_meanings, a_patched_llc,
-    assertions_and_builds, other_passes, the_corpus_is_known,
+    assertions_and_builds, other_passes, the_corpus_is_known, a_long_message,
 );
 
 const COMPARISON: &str = "\
@@ -130,4 +130,20 @@ fn the_corpus_is_known(sandbox: &Sandbox) {
     sandbox.run(0, "mkdir again && for file in corpus/*llc22*; do mirdiff reduce $file -o again/${file#*/} || exit; done");
     let ran = sandbox.run(0, "mirdiff corpus merge again -o merged --known corpus --json");
     assert!(ran.findings("known").len() > 40);
+}
+
+/// A file has only the start of it, and that must not make the bug new in the next build.
+fn a_long_message(sandbox: &Sandbox) {
+    sandbox.write("f.mir", COMPARISON);
+    let said = "no sum ".repeat(80);
+    let script =
+        format!("t=$(cat); case $t in *G_ADD*) echo {said} >&2; exit 1;; esac; echo \"$t\"");
+    sandbox.script("pass", &script);
+    sandbox.run(1, "mirdiff check f.mir --pass combiner --command ./pass --corpus known");
+    sandbox.script("pass", &format!("# Another build.\n{script}"));
+    let ran = sandbox.run(
+        0,
+        "mirdiff fuzz combiner --target aarch64 --command ./pass --cases 20 --known known --json",
+    );
+    assert!(ran.json()["mismatches"].as_u64() > Some(0));
 }

@@ -7,7 +7,7 @@ use crate::sandbox::{FUNCTION, Sandbox};
 crate::tests!(
     ["llc-13", "llc-14", "llc-16", "llc-19", "llc-22", "FileCheck-22"];
     every_release_accepts_its_dialect, fuzzing_finds_a_miscompile, other_combiners, one_cause_under_several_rules,
-    a_table_of_releases, export,
+    a_table_of_releases, export, code_of_the_wrong_stage, verbose,
 );
 
 fn every_release_accepts_its_dialect(sandbox: &Sandbox) {
@@ -92,4 +92,39 @@ fn export(sandbox: &Sandbox) {
     };
     sandbox.run(0, &lit(13));
     sandbox.run(1, &lit(22)).says("excluded string found");
+}
+
+fn code_of_the_wrong_stage(sandbox: &Sandbox) {
+    sandbox.write("generic.mir", FUNCTION);
+    sandbox.write(
+        "ssa.mir",
+        "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    liveins: $edi\n    %0:gr32 = COPY $edi\n    \
+         %1:gr32 = NOT32r %0\n    $eax = COPY %1\n    RET 0, implicit $eax\n",
+    );
+    let check = |status, options: &str| {
+        sandbox.run(status, &format!("mirdiff check --llc llc-22 {options}"))
+    };
+    check(2, "generic.mir --pass combiner --llc-pass aarch64-postlegalizer-combiner")
+        .says("takes no generic code, only legal");
+    check(2, "ssa.mir --pass coalescer").says("takes no ssa code, only non-ssa");
+    // A pass with no row is taken at the user's word.
+    check(0, "ssa.mir --pass coalescer --llc-pass machine-cse");
+}
+
+fn verbose(sandbox: &Sandbox) {
+    sandbox.write("f.mir", FUNCTION);
+    let reduce = "reduce f.mir --pass combiner --llc llc-22";
+    let [quiet, verbose] =
+        ["", "-v"].map(|flag| sandbox.run(0, &format!("mirdiff {flag} {reduce}")));
+    assert_eq!((quiet.stderr.lines().count(), &quiet.stdout), (1, &verbose.stdout));
+    verbose
+        .says("blame: right with the rules below")
+        .says("is at fault")
+        .says("reduce: a round took");
+
+    sandbox.write("known/bug.mir", &quiet.stdout);
+    sandbox.run(0, "mkdir new && grep -v -e signature -e inputs known/bug.mir > new/bug.mir");
+    let ran = sandbox.run(0, "mirdiff corpus merge new -o out --known known --json --verbose");
+    ran.says("known: known/bug.mir still fails as it records").says("repeats known/bug.mir");
+    assert_eq!(ran.findings("known"), ["true"]);
 }

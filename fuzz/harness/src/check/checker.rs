@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::check::changed::is_changed;
 use crate::check::stride::Stride;
 use crate::subject::{Mode, Output, Subject};
-use crate::{Case, Effort, Kind, Mismatch, Oracle, Result, Tally, Verdict, interrupt};
+use crate::{Case, Effort, Kind, Mismatch, Oracle, Result, Rules, Tally, Verdict, interrupt};
 
 pub struct Checker<'a> {
     pub subject: &'a dyn Subject,
@@ -39,31 +39,27 @@ impl<'a> Checker<'a> {
         self.tally
     }
 
-    /// Checks one or more cases from the front, with the rules `without` switched off.
-    pub fn check_some(&mut self, cases: &[&Case], without: &[String]) -> Result<Vec<Verdict>> {
+    /// Checks one or more cases from the front.
+    pub fn check_some(&mut self, cases: &[&Case], rules: Rules<'_>) -> Result<Vec<Verdict>> {
         interrupt::check()?;
         let cases = &cases[..cases.len().min(self.subject.batch_size())];
-        let mode = Mode { without, hasty: self.hasty, wanted: self.oracle.wanted };
+        let mode = Mode { rules, hasty: self.hasty, wanted: self.oracle.wanted };
         let outputs = self.subject.transform(cases, mode, &mut self.fired)?;
+        debug_assert!((1..=cases.len()).contains(&outputs.len()), "a subject makes progress");
         Ok(cases.iter().zip(outputs).map(|(case, output)| self.judge(case, output)).collect())
     }
 
-    pub fn check_all(&mut self, cases: &[&Case], without: &[String]) -> Result<Vec<Verdict>> {
-        Stride::offer_all(cases, |cases| self.check_some(cases, without))
+    pub fn check_all(&mut self, cases: &[&Case], rules: Rules<'_>) -> Result<Vec<Verdict>> {
+        Stride::offer_all(cases, |cases| self.check_some(cases, rules))
     }
 
     pub fn check(&mut self, case: &Case) -> Result<Verdict> {
-        Ok(self.check_some(&[case], &[])?.remove(0))
+        Ok(self.check_some(&[case], Rules::All)?.remove(0))
     }
 
-    /// Whether the subject gets `case` wrong in this way, with the rules `without` switched off.
-    pub fn fails(
-        &mut self,
-        case: &Case,
-        kind: Kind,
-        without: &[String],
-    ) -> Result<Option<Mismatch>> {
-        let verdict = self.check_some(&[case], without)?.remove(0);
+    /// Whether the subject gets `case` wrong in this way.
+    pub fn fails(&mut self, case: &Case, kind: Kind, rules: Rules<'_>) -> Result<Option<Mismatch>> {
+        let verdict = self.check_some(&[case], rules)?.remove(0);
         Ok(verdict.into_mismatch().filter(|mismatch| mismatch.kind == kind))
     }
 
@@ -72,17 +68,19 @@ impl<'a> Checker<'a> {
         &mut self,
         cases: &[&Case],
         kind: Kind,
-        without: &[String],
+        rules: Rules<'_>,
     ) -> Result<Vec<bool>> {
         let is_same =
             |verdict: &Verdict| verdict.mismatch().is_some_and(|found| found.kind == kind);
-        Ok(self.check_all(cases, without)?.iter().map(is_same).collect())
+        Ok(self.check_all(cases, rules)?.iter().map(is_same).collect())
     }
 
     fn judge(&mut self, case: &Case, output: Output) -> Verdict {
         let mut verdict = self.oracle.judge_output(case, &output);
         // Tests hold the generator to valid code, so a run checks that only where it would matter.
-        if let Some(error) = verdict.mismatch().and_then(|_| verify(&case.function).err()) {
+        if verdict.mismatch().is_some()
+            && let Err(error) = verify(&case.function)
+        {
             verdict = Verdict::Rejected(format!("the input is not valid: {error}"));
         }
         self.tally.count(&verdict, self.oracle.why_inconclusive());
@@ -90,16 +88,15 @@ impl<'a> Checker<'a> {
         if let (Output::Function(after), Verdict::Agrees { .. } | Verdict::Differs(_)) =
             (&output, &verdict)
         {
-            self.tally.changed +=
-                u64::from(verdict.mismatch().is_some() || is_changed(&case.function, after));
+            if verdict.mismatch().is_some() || is_changed(&case.function, after) {
+                self.tally.changed += 1;
+            }
             self.tally.blocks += case.function.blocks().len() as u64;
             self.tally.blocks_reached += self.oracle.blocks_reached() as u64;
-            for inst in case
-                .function
-                .all_insts()
-                .filter(|_| !matches!(verdict, Verdict::Agrees { compared: 0 }))
-            {
-                *self.opcodes.entry(case.function.opcode(inst)).or_default() += 1;
+            if !matches!(verdict, Verdict::Agrees { compared: 0 }) {
+                for inst in case.function.all_insts() {
+                    *self.opcodes.entry(case.function.opcode(inst)).or_default() += 1;
+                }
             }
         }
         verdict

@@ -1,7 +1,9 @@
 //! Decides whether a subject got a function right, and says in what way it did not.
 
+pub mod cause;
 pub mod changed;
 pub mod checker;
+pub mod describe;
 pub mod live;
 pub mod mismatch;
 pub mod oracle;

@@ -5,8 +5,8 @@ use mirdiff_interp::{Halt, Input, Machine, Program};
 use mirdiff_mir::text::Unsupported;
 use mirdiff_mir::{Function, verify};
 
-use crate::check::mismatch::{Side, describe};
-use crate::{Case, Kind, Mismatch, Witness};
+use crate::check::describe::{Side, describe};
+use crate::{Case, Cause, Kind, Mismatch, Witness};
 
 /// How hard to look at one function.
 #[derive(Clone, Copy, Debug)]
@@ -122,9 +122,11 @@ impl Oracle {
             if spent > Effort::MOST_STEPS && (attempt >= Effort::CLOSE.tried || worst.is_some()) {
                 break;
             }
-            match case.first_input.as_ref().filter(|_| attempt == 0) {
-                Some(first) => self.input = first.bind(before.target(), original.params()),
-                None => chooser.next(original.params(), &mut self.input),
+            match &case.first_input {
+                Some(first) if attempt == 0 => {
+                    self.input = first.bind(before.target(), original.params())
+                }
+                _ => chooser.next(original.params(), &mut self.input),
             }
             let expected =
                 self.old.run(original, &self.input, self.effort.fuel + 16 * original.size());
@@ -152,7 +154,7 @@ impl Oracle {
                     worst = Some(Mismatch {
                         witness,
                         after: Some(after.clone()),
-                        ..Mismatch::outright(kind, "", "")
+                        ..Mismatch::outright(kind, Cause::Unstated, "")
                     });
                 }
                 if kind == self.wanted.unwrap_or(Kind::WrongValue) {

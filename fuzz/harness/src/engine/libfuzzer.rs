@@ -29,17 +29,16 @@ pub fn case_from_bytes(pass: Pass, bytes: &[u8]) -> Case {
 pub fn regrow(data: &mut [u8], size: usize, most: usize, seed: u32) -> Option<usize> {
     const ENOUGH: usize = 400;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed.into());
-    (size < 64 || rng.next_u32().is_multiple_of(2)).then(|| {
-        let end = ENOUGH.min(most).min(data.len());
-        // The first bytes choose the swarm, which is often what needs to change.
-        let kept = if rng.next_u32().is_multiple_of(2) {
-            0
-        } else {
-            rng.next_u32() as usize % (size.min(end) + 1)
-        };
-        rng.fill_bytes(&mut data[kept..end]);
-        end
-    })
+    if size >= 64 && !rng.next_u32().is_multiple_of(2) {
+        return None;
+    }
+    let (mut kept, end) = (0, ENOUGH.min(most).min(data.len()));
+    // The first bytes choose the swarm, which is often what needs to change.
+    if !rng.next_u32().is_multiple_of(2) {
+        kept = rng.next_u32() as usize % (size.min(end) + 1);
+    }
+    rng.fill_bytes(&mut data[kept..end]);
+    Some(end)
 }
 
 /// A case for `Pass::ALL[PASS]`. It shows as MIR, in `cargo fuzz fmt` and after a crash.

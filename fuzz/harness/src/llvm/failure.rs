@@ -1,7 +1,9 @@
 //! Reads what `llc` printed when it failed.
 
+use cpp_demangle::{DemangleOptions, Symbol};
+
 use crate::subject::Output;
-use crate::{Kind, Mismatch};
+use crate::{Cause, Clue, Kind};
 
 /// The name of the function that `llc` was working on.
 pub(super) fn culprit(stderr: &str) -> Option<&str> {
@@ -54,34 +56,30 @@ pub(crate) fn diagnose(stderr: &str) -> Output {
         return Output::Rejected(reason.into());
     }
     if let Some(complaint) = complaint {
-        return Output::failed(
-            Kind::InvalidOutput,
-            complaint,
-            after(stderr, "- instruction:").unwrap_or_default(),
-        );
+        let inst = after(stderr, "- instruction:").unwrap_or_default();
+        return Output::failed(Kind::InvalidOutput, complaint, inst);
     }
     if fatal == Some("out of memory") || stderr.contains("std::bad_alloc") {
         return Output::failed(Kind::Hang, "the memory limit ran out", "");
     }
-    let frames: Vec<_> = stderr
-        .lines()
-        .filter_map(frame_name)
-        .filter(|name| !is_crash_handler(name))
-        .take(3)
-        .collect();
+    let frames = stderr.lines().filter_map(frame_name);
+    let frames: Vec<_> = frames.filter(|name| !is_crash_handler(name)).take(3).collect();
     // Many places assert the same thing, often through one inline function.
-    let mut cause = last_words(stderr).unwrap_or(Mismatch::SILENT_CRASH.into());
-    if let Some(frame) = frames.iter().find(|frame| !is_asserting(stderr, frame)) {
-        cause += &format!(" in {frame}");
-    }
+    let frame = frames.iter().find(|frame| !is_asserting(stderr, frame));
+    let cause = match (last_words(stderr), frame) {
+        (Some(words), Some(frame)) => Cause::Words(format!("{words} in {frame}")),
+        (Some(words), None) => Cause::Words(words),
+        (None, Some(frame)) => Cause::Silent(Clue::Frame(frame.clone())),
+        (None, None) => Cause::Silent(Clue::None),
+    };
     Output::failed(Kind::Crash, cause, frames.join(" < "))
 }
 
 /// The function in a line such as `3  libLLVM.so 0x00007f12 llvm::Foo::bar(int) + 56`, or as
 /// older releases have it, `libLLVM.so(_ZN4llvm3Foo3barEi+0x38)[0x7f12]`.
 fn frame_name(line: &str) -> Option<String> {
-    let name = match line.split_once("(_ZN") {
-        Some((_, mangled)) => mangled_path(mangled.trim_start_matches('K')).join("::"),
+    let name = match line.find("(_ZN") {
+        Some(at) => demangle(line[at + 1..].split(['+', ')']).next()?)?,
         None => {
             let mut words = line.split_whitespace();
             words.next()?.parse::<u32>().ok()?;
@@ -92,15 +90,11 @@ fn frame_name(line: &str) -> Option<String> {
     Some(name.trim_start_matches("llvm::").to_owned()).filter(|name| !name.is_empty())
 }
 
-/// The names at the start of a mangled symbol, each of which follows its length.
-fn mangled_path(mut mangled: &str) -> Vec<&str> {
-    let next = || {
-        let (length, rest) = mangled.split_at(mangled.find(|c: char| !c.is_ascii_digit())?);
-        let name;
-        (name, mangled) = rest.split_at_checked(length.parse().ok()?)?;
-        Some(name)
-    };
-    std::iter::from_fn(next).collect()
+/// The name of a function, as far as the arguments of any template.
+fn demangle(symbol: &str) -> Option<String> {
+    let options = DemangleOptions::new().no_params().no_return_type();
+    let name = Symbol::new(symbol).ok()?.demangle_with_options(&options).ok()?;
+    name.split('<').next().map(String::from)
 }
 
 fn is_crash_handler(frame: &str) -> bool {
@@ -146,6 +140,8 @@ mod tests {
         let released = "1. Running pass 'Function Pass Manager' on module 'm'.\n2. Releasing pass 'P'\n\
                         lib.so(_ZN4llvm3sys5TraceEv+0x31)[0x1]\nlib.so(_ZNK4llvm3Foo3barEi+0x38)[0x2]";
         assert_eq!(cause(released), "crash: a crash in Foo::bar");
+        let template = "Running pass\nlib.so(_ZN4llvm3Foo3getIiEEbT_+0x8)[0x2]";
+        assert_eq!(cause(template), "crash: a crash in Foo::get");
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use mirdiff_generator::Dialect;
 use mirdiff_mir::text::Syntax;
 
-use super::{Llc, blame, failure, verify_option};
+use super::{Llc, blame, failure};
 use crate::Result;
 use crate::subject::batch::Filter;
 use crate::subject::process::{self, Finished};
@@ -53,11 +53,12 @@ pub(super) struct Invocation<'a> {
 impl Invocation<'_> {
     pub fn argv(&self) -> Vec<String> {
         let Llc { build, passes, args, .. } = self.llc;
-        let mut argv = vec![build.program.clone(), format!("-run-pass={passes}")];
+        let run_pass = format!("-run-pass={}", passes.names(build.release));
+        let mut argv = vec![build.program.clone(), run_pass];
         argv.extend(["-simplify-mir", "-x=mir", "-o=-"].map(String::from));
-        argv.extend(verify_option(passes).map(String::from));
+        argv.extend(passes.verify_option().map(String::from));
         argv.extend_from_slice(args);
-        argv.extend(blame::switch_off(passes, build.release, self.mode.without));
+        argv.extend(blame::switch_off(passes, build.release, self.mode.rules));
         argv
     }
 }

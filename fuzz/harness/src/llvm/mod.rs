@@ -5,36 +5,42 @@ mod build;
 mod failure;
 mod invocation;
 mod options;
+mod passes;
 mod setup;
+mod table;
 
 use std::sync::Arc;
-
-use mirdiff_generator::Dialect;
-use mirdiff_mir::text::Unsupported;
-use mirdiff_mir::{Function, Properties, Target, text, verify};
-use mirdiff_passes::Pass;
 
 use build::Build;
 pub(crate) use failure::{diagnose, is_llvm_crash};
 use invocation::{Invocation, Pace};
-pub(crate) use options::{pass_label, verify_option};
+use mirdiff_generator::Dialect;
+use mirdiff_mir::text::Unsupported;
+use mirdiff_mir::{Function, Properties, Stage, Target, text, verify};
+pub(crate) use passes::PassList;
 pub use setup::LlcSetup;
+use table::{Extra, TABLE};
 
 use crate::check::stride::Stride;
 use crate::subject::batch::{self, Filter};
-use crate::subject::process;
-use crate::subject::{Limits, Mode, Origin, Output, Subject};
-use crate::{Case, Checker, Error, Finding, Kind, Result, Suspect};
+use crate::subject::{Limits, Mode, Origin, Output, Subject, process};
+use crate::targets::hooks;
+use crate::{Case, Checker, Error, Finding, Kind, Result, Role, Rule, Suspect};
 
 const OLDEST: u32 = 13;
+
+/// The roles for which LLVM has a pass.
+pub(crate) fn roles() -> impl Iterator<Item = Role> {
+    TABLE.iter().filter_map(|row| row.role)
+}
 
 #[derive(Clone)]
 pub struct Llc {
     build: Arc<Build>,
     dialect: Dialect,
-    pass: Pass,
+    role: Role,
     target: Target,
-    passes: String,
+    passes: PassList,
     /// The user's options and the usual ones, and then those of a variant.
     args: Vec<String>,
     /// How many of them are not a variant's.
@@ -44,20 +50,23 @@ pub struct Llc {
 }
 
 impl Llc {
-    /// The target on which LLVM's version of `pass` is tested unless the user chooses.
-    pub fn default_target(pass: Pass, setup: &LlcSetup) -> Target {
-        match pass {
-            Pass::Combiner
-                if !setup.passes.as_ref().is_some_and(|passes| passes.starts_with("x86")) =>
-            {
-                Target::AArch64
-            }
-            _ => pass.targets()[0],
+    /// The target on which LLVM is tested in a role, unless the user chooses.
+    pub fn default_target(role: impl Into<Role>, setup: &LlcSetup) -> Target {
+        let role = Some(role.into());
+        let rows = TABLE.iter().filter(|row| row.role == role);
+        let mut targets: Vec<_> = rows.flat_map(|row| row.targets).copied().collect();
+        if targets.is_empty() {
+            targets = Target::ALL.to_vec();
         }
+        if let Some(passes) = setup.passes.as_deref().map(PassList::parse) {
+            targets.sort_by_key(|&target| !passes.may_run_on(target));
+        }
+        targets[0]
     }
 
     /// Finds the release, and checks that it has the pass and takes the options.
-    pub fn new(setup: &LlcSetup, pass: Pass, target: Target) -> Result<Self> {
+    pub fn new(setup: &LlcSetup, role: impl Into<Role>, target: Target) -> Result<Self> {
+        let role = role.into();
         let build = Build::of(&setup.program, setup.limits)?;
         let release = build.release;
         if release < OLDEST {
@@ -66,20 +75,26 @@ impl Llc {
                 build.program, build.version
             )));
         }
-        let usual = || {
-            let missing = Error::Setup(format!("LLVM has no {pass} for {target}"));
-            options::usual_passes(pass, target).ok_or(missing)
+        let passes = match &setup.passes {
+            Some(names) => PassList::parse(names),
+            None => PassList::usual(role, target)
+                .ok_or_else(|| Error::Setup(format!("LLVM has no {role} for {target}")))?,
         };
-        let passes = options::in_release(setup.passes.as_deref().map_or_else(usual, Ok)?, release);
         let mut args = setup.args.clone();
-        args.extend(
-            options::usual_args(target, release).filter(|arg| !options::sets(&setup.args, arg)),
-        );
+        for &arg in hooks(target).llc_args() {
+            if !options::sets(&setup.args, arg) {
+                args.push(arg.into());
+            }
+        }
         let dialect = build.dialect(target, setup.limits)?;
         let (own_args, limits, pace) = (args.len(), setup.limits, Arc::default());
-        let llc = Self { build, dialect, pass, target, passes, args, own_args, limits, pace };
+        let llc = Self { build, dialect, role, target, passes, args, own_args, limits, pace };
         llc.probe()?;
         Ok(llc)
+    }
+
+    fn pass_names(&self) -> String {
+        self.passes.names(self.build.release)
     }
 
     /// Runs the passes on no function.
@@ -95,21 +110,30 @@ impl Llc {
         let reason = finished.stderr.lines().next().unwrap_or("it fails without a message");
         Err(Error::Setup(format!(
             "`{}` cannot run `{}` on {}: {reason}",
-            self.build.program, self.passes, self.target
+            self.build.program,
+            self.pass_names(),
+            self.target
         )))
     }
 
     /// This subject under each set of options that changes what its pass does.
     pub fn variants(&self) -> Vec<Self> {
-        let variants = options::variants(&self.passes).iter().filter_map(|&(more_passes, args)| {
-            let args = args.split_whitespace().map(String::from);
-            let mut variant =
-                Self { passes: format!("{}{more_passes}", self.passes), ..self.clone() };
-            variant.args.extend(args.clone());
-            let overrides_user = args.clone().any(|arg| options::sets(&self.args, &arg));
-            (!overrides_user && variant.probe().is_ok()).then_some(variant)
-        });
-        [self.clone()].into_iter().chain(variants).collect()
+        let mut variants = vec![self.clone()];
+        for extra in self.passes.variants() {
+            let variant = self.with(self.passes.followed_by(extra.passes), extra);
+            let overrides_user = extra.args.iter().any(|arg| options::sets(&self.args, arg));
+            if !overrides_user && variant.probe().is_ok() {
+                variants.push(variant);
+            }
+        }
+        variants
+    }
+
+    /// This subject with other passes, and with the options of `extra` too.
+    fn with(&self, passes: PassList, extra: &Extra) -> Self {
+        let mut llc = Self { passes, ..self.clone() };
+        llc.args.extend(extra.args.iter().map(|&arg| arg.to_owned()));
+        llc
     }
 
     /// Our verifier asks more of liveness than LLVM's does, such as an `undef` flag on every read of
@@ -133,46 +157,42 @@ impl Llc {
 
     /// Drops flags that a pass left on an opcode for which this release gives them no meaning.
     fn in_dialect(&self, function: &mut Function) {
-        for inst in function
-            .all_insts()
-            .filter(|&inst| !function.flags(inst).is_empty())
-            .collect::<Vec<_>>()
-        {
-            let opcode = function.opcode(inst);
-            function.set_flags(
-                inst,
-                function.flags(inst) - (opcode.desc().flags - self.dialect.flags(opcode)),
-            );
+        for inst in function.all_insts().collect::<Vec<_>>() {
+            let (opcode, flags) = (function.opcode(inst), function.flags(inst));
+            if !flags.is_empty() {
+                function
+                    .set_flags(inst, flags - (opcode.desc().flags - self.dialect.flags(opcode)));
+            }
         }
     }
 }
 
-fn is_selected(function: &Function) -> bool {
-    function
-        .vregs()
-        .all(|reg| function.vreg(reg).class.is_some() || function.defs(reg).next().is_none())
-}
-
-fn legal_case(case: &Case, output: Output) -> Option<Case> {
+/// The output of an earlier pass as a case of its own, if it is valid and has reached `stage`.
+fn prepared_case(case: &Case, output: Output, stage: Stage) -> Option<Case> {
     let Output::Function(mut function) = output else { return None };
-    let frame_info =
-        function.other_entries.iter().find(|entry| entry.starts_with("frameInfo")).cloned();
+    // LLVM checks this against the calls to its library that the pass may have made.
+    let frame_info = function.frame_info();
     function.detach_from_ir();
-    // LLVM checks this against the calls to its library that the legalizer makes.
-    function.other_entries =
-        frame_info.into_iter().filter(|entry| entry.contains("adjustsStack")).collect();
-    verify(&function).is_ok().then(|| Case { function: *function, ..case.clone() })
+    function.other_entries.clear();
+    function.set_frame_info(frame_info);
+    let is_fit = function.stage >= stage && verify(&function).is_ok();
+    is_fit.then(|| Case { function: *function, ..case.clone() })
 }
 
 impl Subject for Llc {
-    fn pass(&self) -> Pass {
-        self.pass
+    fn role(&self) -> Role {
+        self.role
+    }
+
+    fn stage(&self) -> Stage {
+        // Of a pass with no row, the role says only whether it takes selected code.
+        self.passes.strictest().map_or(self.role.stage.min(Stage::Ssa), |row| row.input)
     }
 
     fn origin(&self) -> Origin {
         Origin::Llc {
             version: self.build.version.clone(),
-            passes: self.passes.clone(),
+            passes: self.pass_names(),
             args: self.args.clone(),
         }
     }
@@ -187,15 +207,12 @@ impl Subject for Llc {
 
     fn repro_args(&self) -> Vec<String> {
         let mut words = vec!["--llc".into(), self.build.program.clone()];
-        words.extend(
-            (!options::is_listed_pass(&self.passes)).then(|| format!("--llc-pass={}", self.passes)),
-        );
-        words.extend(
-            self.args
-                .iter()
-                .filter(|arg| !options::is_listed(arg))
-                .map(|arg| format!("--llc-arg={arg}")),
-        );
+        if !self.passes.may_be_in_findings() {
+            words.push(format!("--llc-pass={}", self.pass_names()));
+        }
+        for arg in self.args.iter().filter(|arg| !options::is_listed(arg)) {
+            words.push(format!("--llc-arg={arg}"));
+        }
         words
     }
 
@@ -208,8 +225,9 @@ impl Subject for Llc {
                 llc.args.push(arg.clone());
             }
         }
-        if options::is_listed_pass(passes) {
-            llc.passes = options::in_release(passes, self.build.release);
+        let passes = PassList::parse(passes);
+        if passes.may_be_in_findings() {
+            llc.passes = passes;
         }
         Some(Box::new(llc))
     }
@@ -234,17 +252,17 @@ impl Subject for Llc {
         Ok(Some(Box::new(Self { build, dialect, pace: Arc::default(), ..self.clone() })))
     }
 
-    /// Code that is not legal would make a combiner that runs after the legalizer crash for no fault of its own.
     fn prepare(&self, cases: &[Case]) -> Result<Option<Vec<Option<Case>>>> {
-        if !self.passes.contains("postlegalizer") {
+        let Some(before) = self.passes.strictest().and_then(|row| row.before.as_ref()) else {
             return Ok(None);
-        }
-        let mut legalizer = Self { passes: "legalizer".into(), ..self.clone() };
-        legalizer.args.push("-global-isel-abort=0".into());
+        };
+        let (earlier, stage) = (self.with(PassList::of(before.passes), before), self.stage());
+        debug_assert!(earlier.passes.last().is_some_and(|row| row.output >= stage));
         let outputs = Stride::offer_all(&cases.iter().collect::<Vec<_>>(), |cases| {
-            legalizer.transform(cases, Mode { hasty: true, ..Mode::default() }, &mut [])
+            earlier.transform(cases, Mode { hasty: true, ..Mode::default() }, &mut [])
         })?;
-        Ok(Some(cases.iter().zip(outputs).map(|(case, output)| legal_case(case, output)).collect()))
+        let pairs = cases.iter().zip(outputs);
+        Ok(Some(pairs.map(|(case, output)| prepared_case(case, output, stage)).collect()))
     }
 
     fn batch_size(&self) -> usize {
@@ -253,24 +271,24 @@ impl Subject for Llc {
 
     fn transform(&self, cases: &[&Case], mode: Mode<'_>, _: &mut [u64]) -> Result<Vec<Output>> {
         // `llc` does not check this, and would crash for no fault of its own.
-        let is_fit = |case: &&&Case| self.pass == Pass::Combiner || is_selected(&case.function);
-        let fit = cases.iter().take_while(is_fit).count();
+        let stage = self.stage();
+        let fit = cases.iter().take_while(|case| case.function.stage >= stage).count();
         if fit == 0 {
-            let cause = format!("the {} takes no generic code", self.pass);
-            return Ok(vec![Output::Unsupported(Unsupported::new(&cases[0].function.name, cause))]);
+            let Function { name, stage: early, .. } = &cases[0].function;
+            let cause = format!("`{}` takes no {early} code, only {stage}", self.pass_names());
+            return Ok(vec![Output::Unsupported(Unsupported::new(name, cause))]);
         }
         let cases = &cases[..fit];
         let mut outputs = batch::transform(&Invocation { llc: self, mode }, cases)?;
-        let asks_again = verify_option(&self.passes).is_none()
+        let asks_again = self.passes.verify_option().is_none()
             && !matches!(mode.wanted, Some(Kind::Crash | Kind::Hang));
         for index in 0..outputs.len() {
             let Output::Function(function) = &mut outputs[index] else { continue };
             if self.dialect.release < Dialect::LATEST.release {
                 self.in_dialect(function);
             }
-            // Text alone can't show this of a function that needs no local.
-            if self.passes.ends_with("wasm-explicit-locals") {
-                mirdiff_mir::targets::wasm::stackify_all(function);
+            if let Some(restore) = self.passes.last().and_then(|row| row.restore) {
+                restore(function);
             }
             // Each second opinion costs a process.
             if asks_again
@@ -290,11 +308,11 @@ impl Subject for Llc {
 
     fn explains(
         &self,
-        rules: &[String],
+        rules: &[Rule],
         kind: Kind,
         cases: &[&Case],
         checker: &mut Checker<'_>,
     ) -> Result<Vec<bool>> {
-        blame::explains(rules, kind, cases, checker)
+        blame::explains(self, rules, kind, cases, checker)
     }
 }

@@ -2,7 +2,7 @@
 
 use mirdiff_generator::Dialect;
 
-use super::{Build, OLDEST, options};
+use super::{Build, OLDEST, PassList, options};
 use crate::subject::Limits;
 use crate::{Error, Result, interrupt};
 
@@ -37,14 +37,14 @@ impl LlcSetup {
 
     /// The programs named `llc-N` that run, for every release that mirdiff can test.
     pub fn installed() -> Vec<String> {
-        let setups = (OLDEST..Dialect::LATEST.release + 10)
-            .map(|release| Self { program: format!("llc-{release}"), ..Self::default() });
-        let plain = Self { program: "llc".into(), ..Self::default() };
+        let names = (OLDEST..Dialect::LATEST.release + 10).map(|release| format!("llc-{release}"));
+        let mut programs: Vec<_> = names.chain(["llc".into()]).collect();
         let mut versions = std::collections::BTreeSet::new();
-        let working = setups
-            .chain([plain])
-            .filter(|setup| setup.version().is_ok_and(|version| versions.insert(version)));
-        working.map(|setup| setup.program).collect()
+        programs.retain(|program| {
+            Build::of(program, Limits::default())
+                .is_ok_and(|own| versions.insert(own.version.clone()))
+        });
+        programs
     }
 
     /// Adds the passes and options that a finding names. It is data, so each must be on our list.
@@ -55,19 +55,19 @@ impl LlcSetup {
             ))
         };
         if self.passes.is_none() && !passes.is_empty() {
-            let listed = options::is_listed_pass(passes);
-            self.passes = Some(
-                listed.then(|| passes.to_owned()).ok_or_else(|| refuse(passes, "--llc-pass"))?,
-            );
+            if !PassList::parse(passes).may_be_in_findings() {
+                return Err(refuse(passes, "--llc-pass"));
+            }
+            self.passes = Some(passes.to_owned());
         }
         for arg in args {
-            if !options::sets(&self.args, arg) {
-                self.args.push(
-                    options::is_listed(arg)
-                        .then(|| arg.clone())
-                        .ok_or_else(|| refuse(arg, "--llc-arg"))?,
-                );
+            if options::sets(&self.args, arg) {
+                continue;
             }
+            if !options::is_listed(arg) {
+                return Err(refuse(arg, "--llc-arg"));
+            }
+            self.args.push(arg.clone());
         }
         Ok(())
     }

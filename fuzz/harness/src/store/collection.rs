@@ -153,9 +153,10 @@ impl Collection {
             let subfolder = if is_further_case { Corpus::SAME_CAUSE } else { "" };
             file.path = corpus.add(subfolder, &stem(&file.path), "mir", &file.text)?;
         }
-        for Run { file, .. } in self.runs.iter().filter(|run| !places.contains_key(&run.file.text))
-        {
-            corpus.add(Corpus::RUNS, &stem(&file.path), "json", &file.text)?;
+        for Run { file, .. } in &self.runs {
+            if !places.contains_key(&file.text) {
+                corpus.add(Corpus::RUNS, &stem(&file.path), "json", &file.text)?;
+            }
         }
         Ok(())
     }

@@ -89,7 +89,7 @@ impl Corpus {
 
     /// Saves a finding that is about to be reduced, under a name of its own.
     pub fn save_unreduced(&self, finding: &Finding) -> Result<PathBuf> {
-        let name = format!("{}{}-{}", Self::UNREDUCED, finding.pass, unique_name());
+        let name = format!("{}{}-{}", Self::UNREDUCED, finding.role, unique_name());
         self.add("", &name, "mir", &finding.to_text())
     }
 

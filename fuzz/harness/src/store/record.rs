@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Tally};
+use crate::{Finding, Rule, Tally};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -44,13 +44,13 @@ impl Entry {
     pub fn new(finding: &Finding, file: Option<&Path>, seen_after: Duration) -> Self {
         Self {
             kind: finding.kind().to_string(),
-            pass: finding.pass.to_string(),
+            pass: finding.role.to_string(),
             signature: finding.signature.clone(),
             file: file.map(|file| file.display().to_string()),
             function: finding.suspect.case.function.name.clone(),
             instructions: finding.instructions(),
             seconds: seen_after.as_secs_f64(),
-            rule: finding.suspect.rule.clone(),
+            rule: finding.suspect.rule.as_ref().map(Rule::to_string),
             known: false,
         }
     }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use mirdiff_mir::Function;
 use mirdiff_passes::Pass;
 
-use super::{Mode, Origin, Output, Subject, panics};
-use crate::{Case, Error, Kind, Result};
+use super::{Mode, Origin, Output, Role, Subject, panics};
+use crate::{Case, Cause, Error, Kind, Result};
 
 /// Implement this, and [`InProcess`] makes your pass a [`Subject`].
 pub trait Backend: Send + Sync + 'static {
@@ -47,8 +47,8 @@ fn transform_one(backend: &impl Backend, mut function: Function) -> Output {
 }
 
 impl<B: Backend> Subject for InProcess<B> {
-    fn pass(&self) -> Pass {
-        B::PASS
+    fn role(&self) -> Role {
+        B::PASS.into()
     }
 
     fn origin(&self) -> Origin {
@@ -82,7 +82,7 @@ impl<B: Backend> Subject for InProcess<B> {
             std::iter::from_fn(|| receiver.recv_timeout(self.time_limit).ok()).collect();
         if outputs.len() < cases.len() {
             self.is_stuck.store(true, Ordering::Relaxed);
-            outputs.push(Output::failed(Kind::Hang, "the time limit ran out", ""));
+            outputs.push(Output::failed(Kind::Hang, Cause::TimeLimit, ""));
         }
         Ok(outputs)
     }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use super::Output;
 use super::given::{self, Given};
 use super::process::{Ending, Finished};
-use crate::{Case, Kind, Mismatch, Result};
+use crate::{Case, Cause, Kind, Result};
 
 pub(crate) trait Filter {
     fn run(&self, input: &str) -> Result<Finished>;
@@ -116,7 +116,7 @@ fn attempt(filter: &impl Filter, cases: &[&Case]) -> Result<Attempt> {
         filter.run(&text::print_named(&functions, filter.syntax(first.context.syntax)))?;
 
     let failure = match finished.ending {
-        Ending::TimedOut => Output::failed(Kind::Hang, "the time limit ran out", ""),
+        Ending::TimedOut => Output::failed(Kind::Hang, Cause::TimeLimit, ""),
         Ending::Flooded => Output::failed(Kind::InvalidOutput, "the output does not end", ""),
         Ending::Exited(status) if !status.success() => filter.diagnose(&finished),
         Ending::Exited(_) => match text::parse(&finished.stdout, Some(first.target())) {
@@ -130,7 +130,7 @@ fn attempt(filter: &impl Filter, cases: &[&Case]) -> Result<Attempt> {
                 return Ok(Attempt::Done(unread.collect()));
             }
             Err(error) => {
-                Output::failed(Kind::InvalidOutput, Mismatch::NOT_MIR, format!("line {error}"))
+                Output::failed(Kind::InvalidOutput, Cause::NotMir, format!("line {error}"))
             }
         },
     };

@@ -3,7 +3,7 @@
 use mirdiff_mir::text::Unsupported;
 use mirdiff_passes::{Pass, PassError, RuleId, Run, Settings};
 
-use super::{Mode, Origin, Output, Subject, panics};
+use super::{Mode, Origin, Output, Role, Rule, Subject, panics};
 use crate::{Case, Checker, Error, Kind, Result, Suspect, Verdict};
 
 pub struct BuiltIn {
@@ -86,12 +86,7 @@ impl BuiltIn {
     }
 
     /// The rule of the step after which the function is first wrong.
-    fn first_wrong_step(
-        &self,
-        case: &Case,
-        kind: Kind,
-        checker: &mut Checker<'_>,
-    ) -> Option<&'static str> {
+    fn first_wrong_step(&self, case: &Case, kind: Kind, checker: &mut Checker<'_>) -> Option<Rule> {
         let (_, steps) = self.run(case, None, &mut []);
         let mut is_wrong_after = |count| match self.run(case, Some(count), &mut []).0 {
             Output::Function(after) => {
@@ -105,13 +100,13 @@ impl BuiltIn {
         }
         let counts: Vec<_> = (1..=steps.len()).collect();
         let last = steps.get(counts.partition_point(|&count| !is_wrong_after(count)))?;
-        Some(self.pass.rules()[last.index()])
+        Some(Rule::Named(self.pass.rules()[last.index()].into()))
     }
 }
 
 impl Subject for BuiltIn {
-    fn pass(&self) -> Pass {
-        self.pass
+    fn role(&self) -> Role {
+        self.pass.into()
     }
 
     fn takes_big_endian(&self) -> bool {
@@ -134,19 +129,18 @@ impl Subject for BuiltIn {
     }
 
     fn blame(&self, suspect: &mut Suspect, checker: &mut Checker<'_>) -> Result<()> {
-        suspect.rule =
-            self.first_wrong_step(&suspect.case, suspect.mismatch.kind, checker).map(String::from);
+        suspect.rule = self.first_wrong_step(&suspect.case, suspect.mismatch.kind, checker);
         Ok(())
     }
 
     fn explains(
         &self,
-        rules: &[String],
+        rules: &[Rule],
         kind: Kind,
         cases: &[&Case],
         checker: &mut Checker<'_>,
     ) -> Result<Vec<bool>> {
         let blamed = cases.iter().map(|case| self.first_wrong_step(case, kind, checker));
-        Ok(blamed.map(|blamed| rules.iter().any(|rule| Some(rule.as_str()) == blamed)).collect())
+        Ok(blamed.map(|blamed| blamed.is_some_and(|rule| rules.contains(&rule))).collect())
     }
 }

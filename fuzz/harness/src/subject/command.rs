@@ -1,14 +1,12 @@
 //! Any shell command that reads MIR on standard input and prints MIR on standard output.
 
-use mirdiff_passes::Pass;
-
 use super::batch::{self, Filter};
 use super::process::{self, Ending, Finished};
-use super::{Limits, Mode, Origin, Output, Subject, build_id};
-use crate::{Case, Error, Kind, Mismatch, Result, llvm};
+use super::{Limits, Mode, Origin, Output, Role, Subject, build_id};
+use crate::{Case, Cause, Clue, Error, Kind, Result, llvm};
 
 pub struct Command {
-    pub pass: Pass,
+    pub role: Role,
     pub command: String,
     pub limits: Limits,
 }
@@ -43,7 +41,7 @@ impl Filter for Command {
                 Output::failed(Kind::Crash, cause, said)
             }
             None => {
-                Output::failed(Kind::Crash, format!("{} with {status}", Mismatch::SILENT_CRASH), "")
+                Output::failed(Kind::Crash, Cause::Silent(Clue::Status(status.to_string())), "")
             }
         }
     }
@@ -88,8 +86,8 @@ fn without_particulars(message: &str) -> String {
 }
 
 impl Subject for Command {
-    fn pass(&self) -> Pass {
-        self.pass
+    fn role(&self) -> Role {
+        self.role
     }
 
     fn origin(&self) -> Origin {

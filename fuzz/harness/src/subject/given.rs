@@ -1,12 +1,12 @@
 //! A subject whose output is already known, for comparing two files.
 
+use mirdiff_generator::Emphasis;
 use mirdiff_mir::text::{Obstacle, Unsupported};
-use mirdiff_mir::{Function, has_known_operands};
-use mirdiff_passes::Pass;
+use mirdiff_mir::{Function, Stage, has_known_operands};
 use rustc_hash::FxHashMap;
 
-use super::{Mode, Origin, Output, Subject};
-use crate::{Case, Kind, Mismatch, Result};
+use super::{Mode, Origin, Output, Role, Subject};
+use crate::{Case, Cause, Kind, Result};
 
 /// Turns each function into the one of the same name.
 pub struct Given {
@@ -51,10 +51,10 @@ impl Given {
                 Output::Function(Box::new(function))
             }
             Some(Err(broken)) if broken.obstacle == Obstacle::Syntax && !self.may_be_newer => {
-                Output::failed(Kind::InvalidOutput, Mismatch::NOT_MIR, broken.cause)
+                Output::failed(Kind::InvalidOutput, Cause::NotMir, broken.cause)
             }
             Some(Err(unsupported)) => unchecked(original, &unsupported.cause),
-            None => Output::failed(Kind::InvalidOutput, Mismatch::MISSING, ""),
+            None => Output::failed(Kind::InvalidOutput, Cause::Missing, ""),
         }
     }
 }
@@ -65,9 +65,9 @@ pub(super) fn unchecked(original: &Function, cause: &str) -> Output {
 }
 
 impl Subject for Given {
-    /// Nothing is generated for this subject, so any pass will do.
-    fn pass(&self) -> Pass {
-        Pass::Combiner
+    /// Nothing is generated for this subject, and any code is of the first stage or later.
+    fn role(&self) -> Role {
+        Role::new("diff", Stage::Generic, Emphasis::Copies)
     }
 
     fn origin(&self) -> Origin {

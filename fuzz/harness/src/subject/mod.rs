@@ -10,25 +10,36 @@ mod given;
 mod panics;
 mod pipes;
 pub(crate) mod process;
+mod role;
+mod rule;
 
 pub use backend::{Backend, InProcess};
 pub use built_in::BuiltIn;
 pub use command::Command;
 pub use given::Given;
-use mirdiff_generator::Dialect;
-use mirdiff_mir::Function;
+use mirdiff_generator::{Dialect, Recipe};
 use mirdiff_mir::text::Unsupported;
-use mirdiff_passes::Pass;
+use mirdiff_mir::{Function, Stage, Target};
 pub use process::Limits;
+pub use role::Role;
+pub use rule::{Rule, Rules};
 
 pub use crate::llvm::{Llc, LlcSetup};
-pub(crate) use crate::llvm::{pass_label, verify_option};
-use crate::{Case, Checker, Finding, Kind, Mismatch, Result, Suspect};
+use crate::{Case, Cause, Checker, Finding, Kind, Mismatch, Result, Suspect};
 
 /// A pass under test.
 pub trait Subject: Send + Sync {
-    /// The kind of pass, which decides what code to generate.
-    fn pass(&self) -> Pass;
+    fn role(&self) -> Role;
+
+    /// The stage of the code that [`Self::transform`] takes.
+    fn stage(&self) -> Stage {
+        self.role().stage
+    }
+
+    /// What to generate for it. [`Self::prepare`] brings that to [`Self::stage`].
+    fn recipe(&self, target: Target) -> Recipe {
+        self.role().recipe(target, self.dialect())
+    }
 
     /// What a finding records of the subject.
     fn origin(&self) -> Origin;
@@ -93,20 +104,21 @@ pub trait Subject: Send + Sync {
     /// For each case, all of which fail as `kind`, whether one of `rules` is to blame.
     fn explains(
         &self,
-        rules: &[String],
+        rules: &[Rule],
         kind: Kind,
         cases: &[&Case],
         checker: &mut Checker<'_>,
     ) -> Result<Vec<bool>> {
-        Ok(checker.all_fail(cases, kind, rules)?.into_iter().map(|fails| !fails).collect())
+        let still_fail = checker.all_fail(cases, kind, Rules::Without(rules))?;
+        Ok(still_fail.into_iter().map(|fails| !fails).collect())
     }
 }
 
 /// How a subject is to run this once.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mode<'a> {
-    /// Rules to switch off, which come from [`Subject::blame`].
-    pub without: &'a [String],
+    /// Any that it names come from [`Subject::blame`].
+    pub rules: Rules<'a>,
     /// Call it a hang far sooner than the time limit says. The caller confirms any that matters.
     pub hasty: bool,
     /// The caller looks for this kind of failure alone. Of one without a witness, the first will do.
@@ -125,7 +137,7 @@ pub enum Output {
 }
 
 impl Output {
-    pub fn failed(kind: Kind, cause: impl Into<String>, detail: impl Into<String>) -> Self {
+    pub fn failed(kind: Kind, cause: impl Into<Cause>, detail: impl Into<String>) -> Self {
         Self::Failed(Box::new(Mismatch::outright(kind, cause, detail)))
     }
 }

@@ -65,6 +65,8 @@ pub(crate) fn run(
     let cannot_start = |error| Error::Setup(format!("cannot start a child process: {error}"));
     let seconds = limits.time.as_secs_f64() * (1.0 + input.len() as f64 / 262_144.0);
     let seconds = seconds.round().clamp(1.0, f64::from(u32::MAX)) as u64;
+    // A shell sets the limits before the program starts. The crates for this set them on the caller,
+    // or on a child that is running already, and `pre_exec` is unsafe.
     let mut set_limits = format!("ulimit -c 0; ulimit -S -t {seconds};");
     if limits.memory != 0 {
         set_limits += &format!("ulimit -S -v {};", limits.memory << 10);

@@ -11,20 +11,20 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use mirdiff_mir::Target;
 
-use crate::store::collection::{Collection, Saved};
-use crate::subject::{Origin, Subject, pass_label};
-use crate::triage::signature::{signature, subject_name};
-use crate::{Checker, Effort, Finding, Kind, Mismatch, Result, Suspect, Triage, Verdict};
+use super::signature::{Scope, shared_fault, signature};
+use crate::llvm::PassList;
+use crate::subject::{Origin, Subject};
+use crate::{
+    Cause, Checker, Collection, Effort, Finding, Kind, Mismatch, Result, Rules, Saved, Suspect,
+    Triage, Verdict, one_line,
+};
 
 #[derive(Default)]
 pub struct Known {
     findings: Vec<Saved>,
     paths: Vec<PathBuf>,
-    replays: Mutex<BTreeMap<ReplayKey, Arc<[Replay]>>>,
+    replays: Mutex<BTreeMap<Scope, Arc<[Replay]>>>,
 }
-
-/// The name and build of a subject, and a kind.
-type ReplayKey = (String, Option<String>, Kind);
 
 /// A known finding that a subject still gets wrong in the same way.
 pub(crate) struct Replay {
@@ -50,64 +50,67 @@ impl Known {
 
     /// The known finding that `finding` repeats. `subject` is the one that made it.
     pub fn find(&self, finding: &Finding, subject: &dyn Subject) -> Result<Option<&Path>> {
+        let name = &finding.signature;
         if let Some(saved) = self.findings.iter().find(|saved| saved.finding.is_same_case(finding))
         {
+            log::info!("known: {name} is the very case of {}", saved.file.path.display());
             return Ok(Some(&saved.file.path));
         }
-        let is_alike = |suspect: &Suspect| signature(subject, suspect) == finding.signature;
         for kind in finding.kind().relatives() {
             for Replay { index, suspect } in &*self.replays(subject, finding.target(), kind)? {
-                let saved = &self.findings[*index];
-                // Blame is dear, so first see whether the finding's own rule would do.
-                let mut suspect = suspect.clone();
-                if suspect.rule.is_none() && finding.suspect.rule.is_some() {
-                    if !is_alike(&Suspect { rule: finding.suspect.rule.clone(), ..suspect.clone() })
-                    {
-                        continue;
-                    }
-                    let variant = subject.as_in(&saved.finding.origin);
-                    let mut triage = Triage::new(variant.as_deref().unwrap_or(subject));
-                    let rule = Vec::from_iter(finding.suspect.rule.clone());
-                    let names_rule = finding.signature.contains(&rule[0]);
-                    if names_rule && !triage.explained(&rule, kind, &[&suspect])?[0] {
-                        continue;
-                    }
-                    triage.blame(&mut suspect)?;
+                let Saved { finding: known, file, .. } = &self.findings[*index];
+                if !signs_alike(finding, suspect.clone(), &known.origin, subject)? {
+                    continue;
                 }
-                if is_alike(&suspect) && !is_regression(finding, &saved.finding, subject)? {
-                    return Ok(Some(&saved.file.path));
+                let path = file.path.display();
+                if is_regression(finding, known, subject)? {
+                    log::info!("known: {name} is like {path}, whose build gets it right");
+                    continue;
                 }
+                log::info!("known: {name} repeats {path}");
+                return Ok(Some(&file.path));
             }
         }
+        log::info!("known: {name} is new");
         Ok(None)
     }
 
-    /// As [`Self::find`], for a saved finding. It is replayed on the one of `subjects` that made it, if any did.
-    pub fn has(&self, saved: &Saved, subjects: &[Box<dyn Subject>]) -> Result<bool> {
-        let finding = &saved.finding;
-        let is_same = |known: &Saved| {
-            let known = &known.finding;
+    /// Whether the files alone show that a saved finding is known.
+    pub fn has_file_like(&self, finding: &Finding) -> bool {
+        for Saved { finding: known, file, .. } in &self.findings {
             // Files of one build were signed alike, unless they are too old to name it.
             let is_same_build =
                 known.build == finding.build && known.subject() == finding.subject();
-            known.is_same_case(finding) || is_same_build && known.signature == finding.signature
-        };
-        if self.findings.iter().any(is_same) {
-            return Ok(true);
+            if known.is_same_case(finding) || is_same_build && known.signature == finding.signature
+            {
+                log::info!(
+                    "known: {} is as in {}",
+                    one_line(&finding.signature),
+                    file.path.display()
+                );
+                return true;
+            }
         }
-        let made_it =
-            |subject: &&dyn Subject| finding.build.is_none() || subject.build() == finding.build;
-        let Some(subject) = subjects.iter().map(Box::as_ref).find(made_it) else {
+        false
+    }
+
+    /// As [`Self::find`], for a saved finding, if one of `subjects` made it and still fails on it.
+    pub fn has_cause_of(&self, saved: &Saved, subjects: &[Box<dyn Subject>]) -> Result<bool> {
+        let Finding { build, .. } = &saved.finding;
+        let Some(subject) = subjects.iter().find(|own| build.is_none() || own.build() == *build)
+        else {
+            log::info!("known: the build that made {} is not at hand", saved.file.path.display());
             return Ok(false);
         };
-        let Some(mut suspect) = replay(subject, &[saved], finding.kind())?.remove(0) else {
+        let Some(mut suspect) = replay(&**subject, &[saved], saved.finding.kind())?.remove(0)
+        else {
             return Ok(false);
         };
-        let mut triage = Triage::new(subject);
+        let mut triage = Triage::new(&**subject);
         if suspect.rule.is_none() {
             triage.blame(&mut suspect)?;
         }
-        Ok(self.find(&triage.finding(suspect), subject)?.is_some())
+        Ok(self.find(&triage.finding(suspect), &**subject)?.is_some())
     }
 
     /// The known findings of one kind that hold for `subject`.
@@ -117,25 +120,15 @@ impl Known {
         target: Target,
         kind: Kind,
     ) -> Result<Arc<[Replay]>> {
-        let (pass, origin) = (subject.pass(), subject.origin());
-        let mut groups: Vec<Vec<usize>> = Vec::new();
+        // Findings with one origin can share a batch.
+        let mut groups: Vec<(&Origin, Vec<usize>)> = Vec::new();
         for (index, Saved { finding, .. }) in self.findings.iter().enumerate() {
-            let is_relevant = match (&origin, &finding.origin) {
-                (Origin::BuiltIn { .. }, _) => pass.targets().contains(&finding.target()),
-                (Origin::Llc { passes, .. }, Origin::Llc { passes: saved, .. }) => {
-                    finding.target() == target
-                        && pass_label(pass, target, passes) == pass_label(pass, target, saved)
-                }
-                _ => finding.target() == target,
-            };
-            if is_relevant && (finding.pass, finding.kind()) == (pass, kind) {
-                let has_origin = |group: &&mut Vec<usize>| {
-                    self.findings[group[0]].finding.origin == finding.origin
-                };
-                match groups.iter_mut().find(has_origin) {
-                    Some(group) => group.push(index),
-                    None => groups.push(vec![index]),
-                }
+            if finding.kind() != kind || !is_relevant(finding, subject, target) {
+                continue;
+            }
+            match groups.iter_mut().find(|(origin, _)| **origin == finding.origin) {
+                Some((_, group)) => group.push(index),
+                None => groups.push((&finding.origin, vec![index])),
             }
         }
         if groups.is_empty() {
@@ -143,21 +136,63 @@ impl Known {
         }
         // Held while replaying: another thread that wants the same can do no better than wait.
         let mut done = self.replays.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (subject_name(pass, target, &origin), subject.build(), kind);
-        if let Some(replays) = done.get(&key) {
+        let scope = Scope::of(subject, target, kind);
+        if let Some(replays) = done.get(&scope) {
             return Ok(replays.clone());
         }
         let mut replays = Vec::new();
-        for group in groups {
+        for (origin, group) in groups {
             let saved: Vec<_> = group.iter().map(|&index| &self.findings[index]).collect();
-            let variant = subject.as_in(&saved[0].finding.origin);
+            let variant = subject.as_in(origin);
             let suspects = replay(variant.as_deref().unwrap_or(subject), &saved, kind)?;
             for (index, suspect) in group.into_iter().zip(suspects) {
                 replays.extend(suspect.map(|suspect| Replay { index, suspect }));
             }
         }
-        Ok(done.entry(key).or_insert(replays.into()).clone())
+        Ok(done.entry(scope).or_insert(replays.into()).clone())
     }
+}
+
+/// Whether a known finding may stand for a failure of `subject` on `target`.
+fn is_relevant(known: &Finding, subject: &dyn Subject, target: Target) -> bool {
+    let role = subject.role();
+    if known.role != role {
+        return false;
+    }
+    let label = |passes| PassList::parse(passes).label(role, target);
+    match (&subject.origin(), &known.origin, role.built_in) {
+        // Our passes are the same code on every target.
+        (Origin::BuiltIn { .. }, _, Some(pass)) => pass.targets().contains(&known.target()),
+        (Origin::Llc { passes, .. }, Origin::Llc { passes: saved, .. }, _) => {
+            known.target() == target && label(passes) == label(saved)
+        }
+        _ => known.target() == target,
+    }
+}
+
+/// Whether a replayed finding, which was made under `origin`, has the signature of a new one.
+fn signs_alike(
+    new: &Finding,
+    mut replayed: Suspect,
+    origin: &Origin,
+    subject: &dyn Subject,
+) -> Result<bool> {
+    if let (None, Some(rule)) = (&replayed.rule, &new.suspect.rule) {
+        // Blame is dear, so first see whether the new finding's own rule would do.
+        let guess = Suspect { rule: Some(rule.clone()), ..replayed.clone() };
+        if signature(subject, &guess) != new.signature {
+            return Ok(false);
+        }
+        let variant = subject.as_in(origin);
+        let mut triage = Triage::new(variant.as_deref().unwrap_or(subject));
+        let (rules, kind) = (std::slice::from_ref(rule), replayed.mismatch.kind);
+        let names_rule = shared_fault(subject, &guess).is_none();
+        if names_rule && !triage.explained(rules, kind, &[&replayed])?[0] {
+            return Ok(false);
+        }
+        triage.blame(&mut replayed)?;
+    }
+    Ok(signature(subject, &replayed) == new.signature)
 }
 
 /// Whether the build that has the known bug gets the new case right. The two are then not one bug,
@@ -170,40 +205,35 @@ fn is_regression(finding: &Finding, known: &Finding, subject: &dyn Subject) -> R
 
 /// For each of some findings of one kind, how the subject fails on it, if that is as the file says.
 fn replay(subject: &dyn Subject, findings: &[&Saved], kind: Kind) -> Result<Vec<Option<Suspect>>> {
+    let mut checker = Checker::new(subject, Effort::CLOSE);
+    checker.hasty = true;
+    checker.oracle.wanted = Some(kind);
+    // Without the IR that they were printed with, they can share a batch.
     let mut cases: Vec<_> =
         findings.iter().map(|saved| saved.finding.suspect.case.clone()).collect();
-    let mut checker = Checker::new(subject, Effort::CLOSE);
-    (checker.hasty, checker.oracle.wanted) = (true, Some(kind));
-    // Without the IR that they were printed with, they can share a batch.
-    let mut detached = cases.clone();
-    detached.iter_mut().for_each(|case| case.function.detach_from_ir());
-    let verdicts = checker.check_all(&detached.iter().collect::<Vec<_>>(), &[])?;
+    cases.iter_mut().for_each(|case| case.function.detach_from_ir());
+    let verdicts = checker.check_all(&cases.iter().collect::<Vec<_>>(), Rules::All)?;
 
     let mut suspects = Vec::new();
-    for (index, (saved, mut verdict)) in findings.iter().zip(verdicts).enumerate() {
-        if verdict.mismatch().is_some() {
-            std::mem::swap(&mut cases[index], &mut detached[index]);
-        } else if saved.finding.origin.release() == subject.origin().release() {
-            verdict = checker.check(&cases[index])?;
+    for ((saved, mut case), mut verdict) in findings.iter().zip(cases).zip(verdicts) {
+        let (known, path) = (&saved.finding, saved.file.path.display());
+        let is_same_release = known.origin.release() == subject.origin().release();
+        if verdict.mismatch().is_none() && is_same_release {
+            // The failure may need the IR.
+            case = known.suspect.case.clone();
+            verdict = checker.check(&case)?;
         }
         let Some(mismatch) = verdict.into_mismatch().filter(|now| is_as_saved(now, saved)) else {
+            log::info!("known: {path} does not fail as it records");
             suspects.push(None);
             continue;
         };
-        let mut suspect = Suspect::new(cases[index].clone(), mismatch);
-        let finding = &saved.finding;
-        if let Some(rule) = &finding.suspect.rule
-            && finding.origin.release() == subject.origin().release()
-        {
-            let is_same_build = finding.build.is_some() && finding.build == subject.build();
-            if is_same_build
-                || subject.explains(
-                    std::slice::from_ref(rule),
-                    kind,
-                    &[&suspect.case],
-                    &mut checker,
-                )?[0]
-            {
+        log::info!("known: {path} still fails as it records");
+        let mut suspect = Suspect::new(case, mismatch);
+        if is_same_release && let Some(rule) = &known.suspect.rule {
+            let is_same_build = known.build.is_some() && known.build == subject.build();
+            let rules = std::slice::from_ref(rule);
+            if is_same_build || subject.explains(rules, kind, &[&suspect.case], &mut checker)?[0] {
                 suspect.rule = Some(rule.clone());
             }
         }
@@ -218,31 +248,28 @@ fn is_as_saved(now: &Mismatch, saved: &Saved) -> bool {
     if now.kind != then.kind {
         return false;
     }
-    if let Some(after) = &now.after
-        && after
-            .to_string()
-            .split_whitespace()
-            .eq(Finding::saved_after(&saved.file).split_whitespace())
-    {
-        return true;
-    }
-    // A header that was written by hand may not say.
-    match (&now.witness, &then.witness) {
-        (Some(now), Some(then)) => then.actual.is_empty() || now.actual == then.actual,
-        (Some(_), None) => true,
-        (None, _) => {
-            let is_silent = |cause: &str| cause.starts_with(Mismatch::SILENT_CRASH);
-            // Files of the first release have an assertion's whole condition, and a command's status alone.
-            let said = now.cause.split(" in ").next().unwrap_or_default();
-            let is_same_command = then
-                .cause
-                .strip_prefix("the command ended ")
-                .is_some_and(|status| now.cause.ends_with(status));
-            now.kind == Kind::Hang
-                || then.cause.is_empty()
-                || is_silent(&now.cause) && is_silent(&then.cause)
-                || now.cause == then.cause
-                || saved.finding.build.is_none() && (then.cause.contains(said) || is_same_command)
+    if let Some(after) = &now.after {
+        let (after, recorded) = (after.to_string(), Finding::saved_after(&saved.file));
+        if after.split_whitespace().eq(recorded.split_whitespace()) {
+            return true;
         }
     }
+    // A header that was written by hand may not say, and any header has only one line of each text.
+    if let Some(witness) = &now.witness {
+        let recorded = then.witness.as_ref().map_or("", |witness| &witness.actual);
+        return recorded.is_empty() || recorded == one_line(&witness.actual).trim();
+    }
+    let (said, recorded) = (one_line(&now.cause.to_string()), then.cause.to_string());
+    match (&now.cause, &then.cause) {
+        (_, Cause::Unstated) | (Cause::Silent(_), Cause::Silent(_)) => true,
+        _ if now.kind == Kind::Hang || recorded == said.trim() => true,
+        _ => saved.finding.build.is_none() && is_as_in_first_release(&said, &recorded),
+    }
+}
+
+/// Files of the first release have an assertion's whole condition but no frame, and a command's status alone.
+fn is_as_in_first_release(said: &str, recorded: &str) -> bool {
+    let words = said.split(" in ").next().unwrap_or(said);
+    let status = recorded.strip_prefix("the command ended ");
+    recorded.contains(words) || status.is_some_and(|status| said.ends_with(status))
 }

@@ -4,13 +4,17 @@ pub mod known;
 mod reduction;
 pub mod signature;
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use signature::signature;
 
 use crate::store::files::write_atomically;
 use crate::subject::Subject;
-use crate::{Case, Checker, Corpus, Effort, Error, Finding, Kind, Known, Mismatch, Result};
+use crate::{
+    Case, Cause, Checker, Corpus, Effort, Error, Finding, Kind, Known, Mismatch, Result, Rule,
+    Rules,
+};
 
 /// A case that a subject gets wrong.
 #[derive(Clone, Debug)]
@@ -18,7 +22,7 @@ pub struct Suspect {
     pub case: Case,
     pub mismatch: Mismatch,
     /// The rule to blame, once known.
-    pub rule: Option<String>,
+    pub rule: Option<Rule>,
 }
 
 impl Suspect {
@@ -33,7 +37,15 @@ impl Suspect {
     /// Whether a rule or a message tells the cause. Otherwise only reduction can.
     pub(crate) fn has_named_cause(&self) -> bool {
         let Mismatch { kind, cause, .. } = &self.mismatch;
-        self.rule.is_some() || *kind == Kind::Crash && !cause.starts_with(Mismatch::SILENT_CRASH)
+        self.rule.is_some() || *kind == Kind::Crash && matches!(cause, Cause::Words(_))
+    }
+}
+
+impl fmt::Display for Suspect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, size) =
+            (self.case.function.name.escape_debug(), self.case.function.inst_count());
+        write!(f, "{} in `{name}`, of {size} instructions", self.mismatch.kind)
     }
 }
 
@@ -77,17 +89,25 @@ impl<'a> Triage<'a> {
         if suspect.case.function.context.ir.is_some() {
             let mut detached = suspect.case.clone();
             detached.function.detach_from_ir();
-            if let Some(mismatch) = self.checker.fails(&detached, suspect.mismatch.kind, &[])? {
+            if let Some(mismatch) =
+                self.checker.fails(&detached, suspect.mismatch.kind, Rules::All)?
+            {
                 *suspect = Suspect::new(detached, mismatch);
             }
         }
-        self.checker.subject.blame(suspect, &mut self.checker)
+        log::info!("blame: {suspect}");
+        self.checker.subject.blame(suspect, &mut self.checker)?;
+        match &suspect.rule {
+            Some(rule) => log::info!("blame: {rule} is at fault"),
+            None => log::info!("blame: no rule can be named"),
+        }
+        Ok(())
     }
 
     /// For each suspect of this kind, whether one of `rules` is to blame.
     pub fn explained(
         &mut self,
-        rules: &[String],
+        rules: &[Rule],
         kind: Kind,
         suspects: &[&Suspect],
     ) -> Result<Vec<bool>> {
@@ -100,8 +120,10 @@ impl<'a> Triage<'a> {
     /// this is interrupted, the suspect is the smallest so far.
     pub fn reduce(&mut self, suspect: &mut Suspect) -> Result<()> {
         let before = suspect.clone();
+        log::info!("reduce: {suspect}");
         reduction::reduce(suspect, &mut self.checker)?;
         if !self.is_real(suspect)? {
+            log::info!("reduce: the result ends within the full time limit, so it is dropped");
             *suspect = before;
         }
         Ok(())
@@ -113,7 +135,7 @@ impl<'a> Triage<'a> {
             return Ok(true);
         }
         let mut patient = Checker::new(self.checker.subject, Effort::FUZZ);
-        Ok(patient.fails(&suspect.case, Kind::Hang, &[])?.is_some())
+        Ok(patient.fails(&suspect.case, Kind::Hang, Rules::All)?.is_some())
     }
 
     /// Saves a blamed suspect, reduces it, and saves the result in its place, unless it is known.
@@ -150,6 +172,7 @@ impl<'a> Triage<'a> {
     /// as a wrong value. This trades such a symptom for the first, so that one bug makes one finding.
     fn find_first_symptom(&mut self, suspect: &mut Suspect) -> Result<()> {
         if let Some(earlier) = reduction::first_wrong_value(suspect, &mut self.checker)? {
+            log::info!("reduce: an earlier value goes wrong, and is shown instead");
             *suspect = earlier;
             self.reduce(suspect)?;
         }
@@ -164,7 +187,7 @@ impl<'a> Triage<'a> {
         }
         let signature = signature(subject, &suspect);
         Finding {
-            pass: subject.pass(),
+            role: subject.role(),
             origin: subject.origin(),
             build: subject.build(),
             signature,

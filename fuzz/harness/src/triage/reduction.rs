@@ -5,7 +5,7 @@ use mirdiff_interp::{Input, Machine, Program};
 use mirdiff_reducer::{Failures, Judge};
 
 use crate::check::changed::is_changed;
-use crate::{Case, Checker, Effort, Error, Kind, Mismatch, Result, Suspect, interrupt};
+use crate::{Case, Checker, Effort, Error, Kind, Mismatch, Result, Rules, Suspect, interrupt};
 
 pub(super) fn reduce(suspect: &mut Suspect, checker: &mut Checker<'_>) -> Result<()> {
     let original = suspect.clone();
@@ -74,7 +74,9 @@ impl Judge for Likeness<'_, '_> {
             // A hang costs two time limits in a batch, and one alone. So batches grow while none comes.
             let end = if self.kind == Kind::Hang { 2 * done + 1 } else { cases.len() };
             let mut found = Vec::new();
-            for verdict in self.checker.check_some(&cases[done..end.min(cases.len())], &[])? {
+            for verdict in
+                self.checker.check_some(&cases[done..end.min(cases.len())], Rules::All)?
+            {
                 if let Some(mismatch) = verdict.into_mismatch().filter(|new| self.is_alike(new)) {
                     let suspect = Suspect::new(cases[done].clone(), mismatch);
                     let rule = self.original.rule.clone();

@@ -59,7 +59,7 @@ fn llc_accepts(release: u32, cases: usize) {
     {
         let make = |index| {
             let pass = [Pass::Coalescer, Pass::Splitter][index as usize % 2];
-            let mut case = Profile { dialect, ..Profile::new(pass, Target::X86_64) }.case(2, index);
+            let mut case = Profile::in_dialect(pass, Target::X86_64, dialect).case(2, index);
             if is_output {
                 pass.run(
                     &mut case.function,
@@ -117,9 +117,9 @@ fn run_finding(finding: &Finding, _: &LlcSetup, after: &Function) -> confirm::Re
 fn processor_agrees(cases: usize) {
     let profile = Profile::new(Pass::Coalescer, Target::X86_64);
     let (mut covered, mut mismatches) = (BTreeSet::new(), Vec::new());
-    for functions in batches(cases, |index| {
-        profile.recipe().native_function(Source::new(&seeded_bytes(1, index)))
-    }) {
+    for functions in
+        batches(cases, |index| profile.recipe.native_function(Source::new(&seeded_bytes(1, index))))
+    {
         let trials = functions
             .iter()
             .enumerate()

@@ -43,7 +43,7 @@ fn confirm(path: &Path, machine: Machine) -> Result<()> {
     let setup = LlcSetup::find(release, Limits::default());
     let mut setup = setup?.ok_or(format!("llc-{release} is not installed"))?;
     setup.adopt(passes, args)?;
-    let llc = Llc::new(&setup, finding.pass, finding.target())?;
+    let llc = Llc::new(&setup, finding.role, finding.target())?;
     let Some(Output::Function(mut after)) =
         llc.transform(&[&finding.suspect.case], Mode::default(), &mut [])?.pop()
     else {

@@ -14,9 +14,6 @@ pub(crate) trait Hooks {
 
     /// What one of the target's opcodes costs, if it is as plain as a constant. Any other costs 300.
     fn plain_cost(&self, opcode: Opcode) -> Option<u64>;
-
-    /// Whether the opcode marks the start or the end of a call's frame.
-    fn is_call_frame(&self, opcode: Opcode) -> bool;
 }
 
 /// A target's edits, by their place among those that all targets share.

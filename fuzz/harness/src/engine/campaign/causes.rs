@@ -4,11 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Lane;
-use crate::triage::signature::{Phrases, phrases, subject_name, symptom};
-use crate::{Kind, Known, Result, Suspect};
-
-/// A subject's name and build, and a kind.
-type Key = (String, Option<String>, Kind);
+use crate::triage::signature::{Phrases, Scope, phrases, symptom};
+use crate::{Kind, Known, Result, Rule, Suspect};
 
 #[derive(Default)]
 pub(super) struct Causes(Mutex<Claimed>);
@@ -16,19 +13,19 @@ pub(super) struct Causes(Mutex<Claimed>);
 #[derive(Default)]
 struct Claimed {
     /// Where the known findings have been taken in.
-    learnt: BTreeSet<Key>,
-    rules: BTreeMap<Key, Vec<String>>,
+    learnt: BTreeSet<Scope>,
+    rules: BTreeMap<Scope, Vec<Rule>>,
     /// What the subject said, where it crashed and no rule is blamed.
-    messages: BTreeSet<(Key, String)>,
+    messages: BTreeSet<(Scope, String)>,
     /// The phrases of the cases that had neither, by symptom.
-    looks: BTreeMap<(Key, String), BTreeSet<Phrases>>,
+    looks: BTreeMap<(Scope, String), BTreeSet<Phrases>>,
 }
 
 impl Claimed {
-    fn has(&self, key: Key, suspect: &Suspect) -> bool {
+    fn has(&self, scope: Scope, suspect: &Suspect) -> bool {
         match &suspect.rule {
-            Some(rule) => self.rules.get(&key).is_some_and(|rules| rules.contains(rule)),
-            None => self.messages.contains(&(key, suspect.mismatch.cause.clone())),
+            Some(rule) => self.rules.get(&scope).is_some_and(|rules| rules.contains(rule)),
+            None => self.messages.contains(&(scope, suspect.mismatch.cause.to_string())),
         }
     }
 }
@@ -36,21 +33,23 @@ impl Claimed {
 /// What can be told of a suspect that has no named cause.
 #[derive(Clone)]
 pub(super) struct Look {
-    symptom: (Key, String),
+    symptom: (Scope, String),
     phrases: Phrases,
 }
 
 impl Look {
     pub fn of(lane: &Lane, suspect: &Suspect) -> Self {
-        let (pass, kind) = (lane.subject.pass(), suspect.mismatch.kind);
-        let key = key(lane, kind.relatives().next().unwrap_or(kind));
-        Self { symptom: (key, symptom(pass, &suspect.mismatch)), phrases: phrases(pass, suspect) }
+        let (stage, kind) = (lane.subject.stage(), suspect.mismatch.kind);
+        let scope = scope(lane, kind.relatives().next().unwrap_or(kind));
+        Self {
+            symptom: (scope, symptom(stage, &suspect.mismatch)),
+            phrases: phrases(stage, suspect),
+        }
     }
 }
 
-fn key(lane: &Lane, kind: Kind) -> Key {
-    let subject = &lane.subject;
-    (subject_name(subject.pass(), lane.target, &subject.origin()), subject.build(), kind)
+fn scope(lane: &Lane, kind: Kind) -> Scope {
+    Scope::of(&*lane.subject, lane.target, kind)
 }
 
 impl Causes {
@@ -62,7 +61,7 @@ impl Causes {
     /// does it only once it has met such a failure.
     pub fn learn(&self, known: &Known, lane: &Lane, kind: Kind) -> Result<()> {
         for kind in kind.relatives() {
-            if self.lock().learnt.contains(&key(lane, kind)) {
+            if self.lock().learnt.contains(&scope(lane, kind)) {
                 continue;
             }
             for replay in &*known.replays(&*lane.subject, lane.target, kind)? {
@@ -71,37 +70,37 @@ impl Causes {
                     self.remember(Look::of(lane, &replay.suspect));
                 }
             }
-            self.lock().learnt.insert(key(lane, kind));
+            self.lock().learnt.insert(scope(lane, kind));
         }
         Ok(())
     }
 
     /// The rules that have been blamed for failures of these kinds.
-    pub fn rules(&self, lane: &Lane, kinds: &[Kind]) -> Vec<String> {
+    pub fn rules(&self, lane: &Lane, kinds: &[Kind]) -> Vec<Rule> {
         // Telling the build takes time, which a run that finds nothing need not spend.
         if self.lock().rules.is_empty() {
             return Vec::new();
         }
-        let keys: Vec<_> = kinds.iter().map(|&kind| key(lane, kind)).collect();
+        let scopes: Vec<_> = kinds.iter().map(|&kind| scope(lane, kind)).collect();
         let claimed = self.lock();
-        keys.iter().filter_map(|key| claimed.rules.get(key)).flatten().cloned().collect()
+        scopes.iter().filter_map(|scope| claimed.rules.get(scope)).flatten().cloned().collect()
     }
 
     pub fn is_claimed(&self, lane: &Lane, suspect: &Suspect) -> bool {
-        let key = key(lane, suspect.mismatch.kind);
-        self.lock().has(key, suspect)
+        let scope = scope(lane, suspect.mismatch.kind);
+        self.lock().has(scope, suspect)
     }
 
     /// Notes the suspect's cause, if it [has a name](Suspect::has_named_cause). Returns whether it may be new.
     pub fn claim(&self, lane: &Lane, suspect: &Suspect) -> bool {
-        let (key, mut claimed) = (key(lane, suspect.mismatch.kind), self.lock());
-        if claimed.has(key.clone(), suspect) {
+        let (scope, mut claimed) = (scope(lane, suspect.mismatch.kind), self.lock());
+        if claimed.has(scope.clone(), suspect) {
             return false;
         }
         if let Some(rule) = &suspect.rule {
-            claimed.rules.entry(key).or_default().push(rule.clone());
+            claimed.rules.entry(scope).or_default().push(rule.clone());
         } else if suspect.has_named_cause() {
-            claimed.messages.insert((key, suspect.mismatch.cause.clone()));
+            claimed.messages.insert((scope, suspect.mismatch.cause.to_string()));
         }
         true
     }

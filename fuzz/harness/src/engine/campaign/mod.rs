@@ -4,8 +4,8 @@
 //! seed and its number, and new causes are claimed in the order of units. So the same seed and
 //! number of cases give the same counts and findings on any number of threads.
 
+mod budget;
 mod causes;
-mod clock;
 mod intake;
 mod turns;
 mod worker;
@@ -14,8 +14,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use budget::Allowance;
+pub use budget::Budget;
 use causes::Causes;
-use clock::Clock;
 use mirdiff_interp::Program;
 use mirdiff_mir::Target;
 use turns::Turns;
@@ -33,7 +34,8 @@ pub struct Lane {
 
 impl Lane {
     pub fn profile(&self) -> Profile {
-        Profile { pass: self.subject.pass(), target: self.target, dialect: self.subject.dialect() }
+        let options_of = self.subject.role().built_in;
+        Profile { recipe: self.subject.recipe(self.target), options_of }
     }
 
     fn case(&self, seed: u64, number: u64) -> Case {
@@ -51,13 +53,6 @@ impl Lane {
         }
         case
     }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Budget {
-    Time(Duration),
-    /// Over all lanes and all shards.
-    Cases(u64),
 }
 
 /// One of `count` disjoint parts of the cases. The first has index 0.
@@ -130,7 +125,6 @@ impl Summary {
 struct Shared<'a> {
     campaign: &'a Campaign,
     observer: &'a dyn Observer,
-    clock: Clock,
     turns: Turns,
     causes: Causes,
     summary: Mutex<Summary>,
@@ -173,25 +167,23 @@ impl Campaign {
         let shared = Shared {
             campaign: self,
             observer,
-            clock: Clock::start(self.budget),
             turns: Turns::default(),
             causes: Causes::default(),
             summary: Mutex::default(),
         };
-        let deadline = shared.clock.deadline();
-        pool.broadcast(|_| interrupt::with_deadline(deadline, || Worker::new(&shared).work()));
+        let allowance = Allowance::start(self.budget);
+        let work = || Worker::new(&shared, allowance.clone()).work();
+        pool.broadcast(|_| interrupt::with_deadline(allowance.deadline(), work));
         let mut summary = shared.summary.into_inner().expect("a worker's panic has ended the run");
         summary.reports.sort_by(|a, b| a.finding.signature.cmp(&b.finding.signature));
         if summary.unsorted > 0 {
-            let Summary { tally, unsorted, .. } = &mut summary;
-            (tally.conclusive, tally.mismatches) =
-                (tally.conclusive - *unsorted, tally.mismatches - *unsorted);
-            tally.unchecked.insert(
-                "it failed, but the run ended before the cause was found".into(),
-                *unsorted,
-            );
+            debug_assert!(summary.unsorted <= summary.tally.mismatches, "each was counted once");
+            summary.tally.conclusive -= summary.unsorted;
+            summary.tally.mismatches -= summary.unsorted;
+            let cause = "it failed, but the run ended before the cause was found";
+            summary.tally.unchecked.insert(cause.into(), summary.unsorted);
         }
-        summary.elapsed = shared.clock.elapsed();
+        summary.elapsed = allowance.elapsed();
         Ok(summary)
     }
 }

@@ -20,9 +20,9 @@ pub(super) fn irregularities(function: &Function) -> Phrases {
     for inst in function.all_insts() {
         let opcode = function.opcode(inst);
         // A return has its operands whether a bug needs them or not.
-        let mut operands = function.reg_operands(inst).filter(|_| !opcode.is(Traits::RETURN));
-        if opcode == Opcode::ImplicitDef || operands.any(|(_, reg)| reg.is_undef() && !reg.is_def())
-        {
+        let reads_undef = !opcode.is(Traits::RETURN)
+            && function.reg_operands(inst).any(|(_, reg)| reg.is_undef() && !reg.is_def());
+        if opcode == Opcode::ImplicitDef || reads_undef {
             phrases.insert("undefined value".into());
         }
         if function.def_count(inst) > 1 {

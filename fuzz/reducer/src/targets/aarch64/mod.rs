@@ -14,8 +14,4 @@ impl Hooks for AArch64 {
     fn plain_cost(&self, _: Opcode) -> Option<u64> {
         None
     }
-
-    fn is_call_frame(&self, _: Opcode) -> bool {
-        false
-    }
 }

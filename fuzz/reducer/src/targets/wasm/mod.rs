@@ -36,10 +36,6 @@ impl Hooks for Wasm {
     fn plain_cost(&self, opcode: Opcode) -> Option<u64> {
         matches!(opcode, Opcode::Wasm(opcode) if opcode.op() == Op::Const).then_some(4)
     }
-
-    fn is_call_frame(&self, _: Opcode) -> bool {
-        false
-    }
 }
 
 /// Replaces an instruction by a constant for each of its results.

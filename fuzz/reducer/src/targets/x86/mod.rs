@@ -35,10 +35,6 @@ impl Hooks for X86 {
     fn plain_cost(&self, opcode: Opcode) -> Option<u64> {
         (matches!(opcode, Opcode::X86(_)) && opcode.is(Traits::CHEAP)).then_some(40)
     }
-
-    fn is_call_frame(&self, opcode: Opcode) -> bool {
-        matches!(opcode, Opcode::X86(opcode) if opcode.info().op == x86::Op::CallFrame)
-    }
 }
 
 fn result(function: &Function, inst: Inst) -> Option<RegOperand> {
@@ -78,11 +74,8 @@ fn take_argument(function: &mut Function, inst: Inst) -> Option<()> {
     let reg = if is_general { registers.part(root, 0, bits)? } else { root };
     function.remove(inst);
     function.block_mut(entry).live_ins.push(reg);
-    function.insert(
-        Position::Start(entry),
-        Opcode::Copy,
-        &[Operand::def(def.vreg()?), Operand::read(reg)],
-    );
+    let operands = [Operand::def(def.vreg()?), Operand::read(reg)];
+    function.insert(Position::Start(entry), Opcode::Copy, &operands);
     Some(())
 }
 
@@ -99,10 +92,7 @@ fn return_stored(function: &mut Function, store: Inst) -> Option<()> {
     function.block_mut(block).edges.clear();
     let value = RegOperand { flags: value.flags & RegFlags::UNDEF, ..value };
     function.append(block, Opcode::Copy, &[Operand::def(reg), Operand::Reg(value)]);
-    function.append(
-        block,
-        x86::Opcode::RET.into(),
-        &[Operand::Imm(0), Operand::implicit_read(reg)],
-    );
+    let operands = [Operand::Imm(0), Operand::implicit_read(reg)];
+    function.append(block, x86::Opcode::RET.into(), &operands);
     Some(())
 }
