@@ -200,6 +200,7 @@ pub struct Int {
 impl Int {
     /// The low `bits` of `value`.
     pub fn new(bits: u32, value: u128) -> Self {
+        debug_assert!((1..=128).contains(&bits));
         let value = value & (u128::MAX >> (128 - bits));
         Self { low: value as u64, high: (value >> 64) as u64, bits: bits as u8 }
     }

@@ -116,6 +116,7 @@ impl Function {
     /// Raises the stage to at least `stage`, or names what stands in the way. Assumes that the
     /// stored stage is true, so this costs nothing for a function that is there already.
     pub fn advance_to(&mut self, stage: Stage) -> Result<(), Construct> {
+        debug_assert!(self.ruled_out_at(self.stage).all(|gone| gone.find(self).is_none()));
         for construct in self.ruled_out_at(stage).skip(self.ruled_out_at(self.stage).count()) {
             if construct.find(self).is_some() {
                 return Err(construct);

@@ -27,7 +27,7 @@ impl Node {
     /// The two inputs, and if the opcode commutes, the two exchanged.
     #[inline]
     pub fn orders(&self) -> impl Iterator<Item = (VReg, VReg)> + use<> {
-        let count = 1 + usize::from(self.op.desc().commutes.is_some());
+        let count = if self.op.desc().commutes.is_some() { 2 } else { 1 };
         [(self.a, self.b), (self.b, self.a)].into_iter().take(count)
     }
 
@@ -54,7 +54,7 @@ pub(crate) trait Matchers {
         let (mut dst, mut ty, mut inputs, mut count) = (None, None, [none; 3], 0);
         for operand in function.operands(inst) {
             let Operand::Reg(operand) = operand else { continue };
-            let reg = operand.vreg().filter(|_| operand.sub.is_none())?;
+            let (Some(reg), None) = (operand.vreg(), operand.sub) else { return None };
             ty = ty.or(Some(function.vreg(reg).ty?));
             if operand.is_def() {
                 dst = dst.or(Some(reg));
@@ -90,7 +90,8 @@ pub(crate) trait Matchers {
     /// As [`Self::def_of`], for a value that nothing else uses.
     #[inline]
     fn sole_def_of(&self, reg: VReg, opcodes: &[Opcode]) -> Option<Node> {
-        self.def_of(reg, opcodes).filter(|_| self.has_one_use(reg))
+        let def = self.def_of(reg, opcodes)?;
+        self.has_one_use(reg).then_some(def)
     }
 
     #[inline]

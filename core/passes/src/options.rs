@@ -112,7 +112,9 @@ macro_rules! options {
                 $(if self.$field != $enum::ALL[0] {
                     words.push(format!("{}={}", stringify!($field), self.$field));
                 })*
-                words.extend((self.choices != 0).then(|| format!("choices={}", self.choices)));
+                if self.choices != 0 {
+                    words.push(format!("choices={}", self.choices));
+                }
                 words
             }
 

@@ -68,7 +68,9 @@ impl<'a> Run<'a> {
 
     #[inline]
     pub fn count_if(&mut self, applies: bool, rule: impl Into<RuleId>) {
-        self.fired[rule.into().index()] += u32::from(applies);
+        if applies {
+            self.count(rule);
+        }
     }
 
     #[inline]

@@ -75,14 +75,19 @@ impl Function {
         block
     }
 
-    /// Reorders the blocks. Those left out are removed, with their instructions.
+    /// Reorders the blocks. Those left out are removed, with their instructions. None may repeat.
     pub fn set_layout(&mut self, layout: Vec<Block>) {
         let old = std::mem::replace(&mut self.layout, layout);
         for (position, &block) in self.layout.iter().enumerate() {
             self.blocks[block].position = position as u32;
         }
+        debug_assert!(
+            self.layout.iter().enumerate().all(|(at, &own)| self.block_position(own) == at)
+        );
         for block in old {
-            while let Some(inst) = self.first_inst(block).filter(|_| !self.has_block(block)) {
+            while !self.has_block(block)
+                && let Some(inst) = self.first_inst(block)
+            {
                 self.remove(inst);
             }
         }

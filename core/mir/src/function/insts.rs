@@ -71,7 +71,8 @@ impl Iterator for Insts<'_> {
     #[inline]
     fn next(&mut self) -> Option<Inst> {
         let (first, last) = self.ends?;
-        self.ends = self.function.next_inst(first).filter(|_| first != last).zip(Some(last));
+        self.ends =
+            if first == last { None } else { self.function.next_inst(first).zip(Some(last)) };
         Some(first)
     }
 }
@@ -80,7 +81,8 @@ impl DoubleEndedIterator for Insts<'_> {
     #[inline]
     fn next_back(&mut self) -> Option<Inst> {
         let (first, last) = self.ends?;
-        self.ends = Some(first).zip(self.function.prev_inst(last).filter(|_| first != last));
+        self.ends =
+            if first == last { None } else { Some(first).zip(self.function.prev_inst(last)) };
         Some(last)
     }
 }
@@ -212,7 +214,7 @@ impl Function {
 
     /// Removes `inst`. Its opcode and operands can still be read.
     pub fn remove(&mut self, inst: Inst) {
-        self.insts[inst].operands.range().for_each(|slot| self.unlink(slot));
+        self.insts[inst].operands.range().for_each(|entry| self.unlink(entry));
         self.detach(inst);
         self.inst_count -= 1;
     }
@@ -243,10 +245,10 @@ impl Function {
     }
 
     pub fn set_operand(&mut self, inst: Inst, index: usize, operand: Operand) {
-        let slot = self.insts[inst].operands.range().nth(index).expect("no such operand");
-        self.unlink(slot);
-        self.operands[slot] = operand;
-        self.link(slot);
+        let entry = self.insts[inst].operands.range().nth(index).expect("no such operand");
+        self.unlink(entry);
+        self.operands[entry] = operand;
+        self.link(entry);
     }
 
     /// Changes a register operand in place.
@@ -257,12 +259,13 @@ impl Function {
     }
 
     pub fn set_operands(&mut self, inst: Inst, operands: &[Operand]) {
-        self.insts[inst].operands.range().for_each(|slot| self.unlink(slot));
+        debug_assert!(self.has_inst(inst), "a removed instruction is on no list of uses");
+        self.insts[inst].operands.range().for_each(|entry| self.unlink(entry));
         let span = Span::new(self.operands.len(), operands.len());
         self.operands.extend_from_slice(operands);
         self.links.resize(self.operands.len(), Link::unlinked(inst));
         self.insts[inst].operands = span;
-        span.range().for_each(|slot| self.link(slot));
+        span.range().for_each(|entry| self.link(entry));
     }
 
     /// Changes the whole operand list, which may grow or shrink.

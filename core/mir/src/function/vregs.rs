@@ -46,14 +46,14 @@ pub struct OperandRef {
     pub index: usize,
 }
 
-/// The end of a list of operand slots.
+/// The end of a list of indexes into the arena of operands.
 const END: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 pub(super) struct VRegNode {
     data: VRegData,
-    /// The first slot among the uses, and among the defs.
-    heads: [u32; 2],
+    first_use: u32,
+    first_def: u32,
 }
 
 /// An operand's place in its register's list.
@@ -73,7 +73,7 @@ impl Link {
 impl Function {
     #[inline]
     pub fn add_vreg(&mut self, data: impl Into<VRegData>) -> VReg {
-        self.vregs.push(VRegNode { data: data.into(), heads: [END; 2] })
+        self.vregs.push(VRegNode { data: data.into(), first_use: END, first_def: END })
     }
 
     /// Every register that was ever added, in use or not.
@@ -101,13 +101,13 @@ impl Function {
     /// The operands that write `reg`, in no particular order.
     #[inline]
     pub fn defs(&self, reg: VReg) -> impl Iterator<Item = OperandRef> + '_ {
-        self.list(self.vregs[reg].heads[1])
+        self.list(self.vregs[reg].first_def)
     }
 
     /// The operands that name `reg` as an input, those of debug instructions included.
     #[inline]
     pub fn uses(&self, reg: VReg) -> impl Iterator<Item = OperandRef> + '_ {
-        self.list(self.vregs[reg].heads[0])
+        self.list(self.vregs[reg].first_use)
     }
 
     /// The uses of `reg` outside debug instructions.
@@ -120,51 +120,53 @@ impl Function {
     #[inline]
     pub fn unique_def(&self, reg: VReg) -> Option<OperandRef> {
         let mut defs = self.defs(reg);
-        defs.next().filter(|_| defs.next().is_none())
+        let first = defs.next();
+        if defs.next().is_none() { first } else { None }
     }
 
     /// Makes every use of `old` read `new`.
     pub fn replace_uses(&mut self, old: VReg, new: VReg) {
-        while old != new && self.vregs[old].heads[0] != END {
-            let at = self.operand_ref(self.vregs[old].heads[0]);
+        while old != new && self.vregs[old].first_use != END {
+            let at = self.operand_ref(self.vregs[old].first_use);
             self.edit_reg(at.inst, at.index, |operand| operand.reg = Reg::Virtual(new));
         }
     }
 
     #[inline]
     fn list(&self, head: u32) -> impl Iterator<Item = OperandRef> + '_ {
-        let present = |slot: u32| Some(slot).filter(|&slot| slot != END);
-        std::iter::successors(present(head), move |&slot| present(self.links[slot as usize].next))
-            .map(|slot| self.operand_ref(slot))
+        let present = |entry: u32| Some(entry).filter(|&entry| entry != END);
+        std::iter::successors(present(head), move |&entry| present(self.links[entry as usize].next))
+            .map(|entry| self.operand_ref(entry))
     }
 
     #[inline]
-    fn operand_ref(&self, slot: u32) -> OperandRef {
-        let inst = self.links[slot as usize].inst;
-        OperandRef { inst, index: slot as usize - self.insts[inst].first_operand() }
+    fn operand_ref(&self, entry: u32) -> OperandRef {
+        let inst = self.links[entry as usize].inst;
+        OperandRef { inst, index: entry as usize - self.insts[inst].first_operand() }
     }
 
-    /// The head of the list that the operand in `slot` belongs on, if it is a virtual register.
+    /// The head of the list that the operand in `entry` belongs on, if it is a virtual register.
     #[inline]
-    fn head(&mut self, slot: usize) -> Option<&mut u32> {
-        let Operand::Reg(operand) = self.operands[slot] else { return None };
-        Some(&mut self.vregs[operand.vreg()?].heads[usize::from(operand.is_def())])
+    fn head(&mut self, entry: usize) -> Option<&mut u32> {
+        let Operand::Reg(operand) = self.operands[entry] else { return None };
+        let node = &mut self.vregs[operand.vreg()?];
+        Some(if operand.is_def() { &mut node.first_def } else { &mut node.first_use })
     }
 
     #[inline]
-    pub(super) fn link(&mut self, slot: usize) {
-        let Some(head) = self.head(slot) else { return };
-        let next = std::mem::replace(head, slot as u32);
-        (self.links[slot].prev, self.links[slot].next) = (END, next);
+    pub(super) fn link(&mut self, entry: usize) {
+        let Some(head) = self.head(entry) else { return };
+        let next = std::mem::replace(head, entry as u32);
+        (self.links[entry].prev, self.links[entry].next) = (END, next);
         if next != END {
-            self.links[next as usize].prev = slot as u32;
+            self.links[next as usize].prev = entry as u32;
         }
     }
 
     #[inline]
-    pub(super) fn unlink(&mut self, slot: usize) {
-        let Link { prev, next, .. } = self.links[slot];
-        let Some(head) = self.head(slot) else { return };
+    pub(super) fn unlink(&mut self, entry: usize) {
+        let Link { prev, next, .. } = self.links[entry];
+        let Some(head) = self.head(entry) else { return };
         if prev == END {
             *head = next;
         } else {

@@ -13,7 +13,7 @@ type ClassSet = u128;
 #[derive(Debug, Default)]
 pub(super) struct Relations {
     /// For each root, the registers that lie in it.
-    pub families: SecondaryMap<PhysReg, SmallVec<[PhysReg; 6]>>,
+    pub by_root: SecondaryMap<PhysReg, SmallVec<[PhysReg; 6]>>,
     /// For each register, one bit for each mask that preserves it.
     pub preserved: SecondaryMap<PhysReg, u32>,
     holders: SecondaryMap<PhysReg, ClassSet>,
@@ -33,7 +33,7 @@ impl Relations {
         );
         let mut this = Self::default();
         for (reg, desc) in &file.regs {
-            this.families[desc.root].push(reg);
+            this.by_root[desc.root].push(reg);
             for (mask, kept) in &file.masks {
                 if kept.preserved.iter().any(|&whole| file.contains(whole, reg)) {
                     this.preserved[reg] |= 1 << mask.index();
@@ -63,7 +63,7 @@ impl Relations {
                     && file.reg_lanes(part) == file.sub_lanes(sub)
                     && file.contains(reg, part)
             };
-            self.families[file.regs[reg].root].iter().copied().find(is_part)
+            self.by_root[file.regs[reg].root].iter().copied().find(is_part)
         };
         let parts: Option<Vec<_>> = file.classes[class].members.iter().map(part).collect();
         let Some(parts) = parts else { return };

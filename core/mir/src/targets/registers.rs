@@ -142,13 +142,14 @@ impl RegisterFile {
             return None;
         }
         let wanted = (whole.offset + offset, bits);
-        self.family(reg).find(|&part| (self.regs[part].offset, self.regs[part].bits) == wanted)
+        self.root_and_parts(reg)
+            .find(|&part| (self.regs[part].offset, self.regs[part].bits) == wanted)
     }
 
     /// The root of `reg` and all its parts.
     #[inline]
-    pub fn family(&self, reg: PhysReg) -> impl Iterator<Item = PhysReg> + '_ {
-        self.relations().families[self.regs[reg].root].iter().copied()
+    pub fn root_and_parts(&self, reg: PhysReg) -> impl Iterator<Item = PhysReg> + '_ {
+        self.relations().by_root[self.regs[reg].root].iter().copied()
     }
 
     /// The part of `reg` that `sub` names; `reg` itself for no index.
@@ -160,7 +161,7 @@ impl RegisterFile {
 
     /// The member of `class` whose part `sub` is `reg`.
     pub fn super_reg(&self, reg: PhysReg, sub: Option<SubReg>, class: RegClass) -> Option<PhysReg> {
-        self.family(reg)
+        self.root_and_parts(reg)
             .find(|&whole| self.is_member(whole, class) && self.sub_reg(whole, sub) == Some(reg))
     }
 

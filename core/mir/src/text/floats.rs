@@ -19,7 +19,9 @@ pub(super) fn parse(bits: u32, literal: &str) -> Option<(Int, Syntax)> {
         (hex(digits)?, Syntax::FLOAT_BITS)
     } else if let Some(pattern) = worded(bits, literal) {
         (pattern, Syntax::FLOAT_BITS)
-    } else if let Some(digits) = literal.strip_prefix("0xH").filter(|_| bits == 16) {
+    } else if bits == 16
+        && let Some(digits) = literal.strip_prefix("0xH")
+    {
         (hex(digits)?, Syntax::empty())
     } else if let Some(double) = literal.strip_prefix("0x").and_then(hex) {
         (from_double(bits, double), Syntax::empty())

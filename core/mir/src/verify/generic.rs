@@ -256,7 +256,7 @@ impl Typed<'_> {
         )?;
         let directions = mem.iter().map(|mem| mem.flags & (AccessFlags::LOAD | AccessFlags::STORE));
         let expected =
-            [AccessFlags::STORE, AccessFlags::LOAD].into_iter().take(1 + usize::from(copies));
+            [AccessFlags::STORE, AccessFlags::LOAD].into_iter().take(if copies { 2 } else { 1 });
         require(
             directions.eq(expected),
             "expected a store operand, and for a copy a load operand after it",

@@ -95,7 +95,11 @@ impl Walk<'_> {
             let Some(reg) = self.untyped(operand) else { continue };
             if traits.contains(Traits::PHI) && !operand.is_def() {
                 let from = function.operands(inst).get(index + 1).and_then(|from| from.as_block());
-                self.phi_reads.extend(from.filter(|_| operand.reads()).map(|from| (from, reg)));
+                if operand.reads()
+                    && let Some(from) = from
+                {
+                    self.phi_reads.push((from, reg));
+                }
                 self.give_column(reg);
                 continue;
             }
@@ -148,7 +152,9 @@ impl Walk<'_> {
             cell(block, reg).is_some_and(|(index, bit)| set(&cells[index]) & bit != 0)
         };
         for &Mention { block, reg, ended, .. } in &self.mentions {
-            if let Some(inst) = ended.expand().filter(|_| holds(block, reg, |cell| cell.live_out)) {
+            if let Some(inst) = ended.expand()
+                && holds(block, reg, |cell| cell.live_out)
+            {
                 return Err(VerifyError::at(function, inst, AFTER_END));
             }
         }

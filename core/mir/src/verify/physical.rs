@@ -94,8 +94,9 @@ impl Live {
             if let Operand::RegMask(mask) = *operand {
                 let registers = self.registers;
                 for (root, live) in &mut self.roots {
-                    let kept =
-                        registers.family(*root).filter(|&reg| registers.preserves(mask, reg));
+                    let kept = registers
+                        .root_and_parts(*root)
+                        .filter(|&reg| registers.preserves(mask, reg));
                     *live &=
                         kept.fold(LaneMask::NONE, |lanes, reg| lanes | registers.reg_lanes(reg));
                 }

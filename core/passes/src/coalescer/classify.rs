@@ -284,11 +284,16 @@ impl<'a> Classifier<'a> {
     fn copied_from(&self, (reg, value): (VReg, Value)) -> Option<(VReg, Value)> {
         let code = self.code;
         let def = code.range(reg).def(value);
-        let request = Request::of(code.f, def.inst?).filter(|request| request.is_whole())?;
-        let source = request.from.vreg().filter(|_| request.from.reads())?;
+        let request = Request::of(code.f, def.inst?)?;
+        if !request.is_whole() || !request.from.reads() {
+            return None;
+        }
+        let source = request.from.vreg()?;
         let [to, from] = [reg, source].map(|reg| code.class(reg));
         code.regs.common_subclass(to, from)?;
-        (code.regs.classes[to].bits == code.regs.classes[from].bits).then_some(())?;
+        if code.regs.classes[to].bits != code.regs.classes[from].bits {
+            return None;
+        }
         Some((source, code.range(source).value_into(def.slot)?))
     }
 

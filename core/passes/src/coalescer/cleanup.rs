@@ -72,8 +72,10 @@ impl Coalescer<'_, '_> {
                 return None;
             }
             let kind = opcode.desc().operand_kind(f.def_count(at.inst), at.index);
-            class = match kind.filter(|_| !code.operand(at).is_implicit()) {
-                Some(OperandKind::Class(needed) | OperandKind::Address(needed)) => {
+            class = match kind {
+                Some(OperandKind::Class(needed) | OperandKind::Address(needed))
+                    if !code.operand(at).is_implicit() =>
+                {
                     regs.matching_super_class(class, sub, needed)?
                 }
                 _ => regs.subclass_with(class, sub)?,

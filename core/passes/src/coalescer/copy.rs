@@ -45,7 +45,9 @@ impl Request {
             let (&Operand::SubRegIndex(part), rest) = rest.split_first()? else { return None };
             // The zeros above a narrower part would come from nowhere once this is gone.
             let is_zeroed = lanes::of(f.registers(), Some(part)) == LaneMask::ALL;
-            (is_zeroed && to.sub.is_none() && to.vreg().is_some()).then_some(())?;
+            if !is_zeroed || to.sub.is_some() || to.vreg().is_none() {
+                return None;
+            }
             (to.sub, to.flags, implicit) = (Some(part), to.flags | RegFlags::UNDEF, rest);
         }
         let is_harmless = |operand: &Operand| {

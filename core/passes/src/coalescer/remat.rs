@@ -117,7 +117,9 @@ impl Coalescer<'_, '_> {
         match fit {
             Fit::Within(part) => {
                 let sub = regs.compose(to.sub, part);
-                (lanes::relative(regs, to.sub, sub)? == part).then_some(())?;
+                if lanes::relative(regs, to.sub, sub)? != part {
+                    return None;
+                }
                 let class = match class {
                     Some(class) => regs.matching_super_class(own, sub, class),
                     None => regs.subclass_with(own, sub),

@@ -25,7 +25,8 @@ impl Coalescer<'_, '_> {
         }
         self.code.loosen(from);
         let is_whole = !request.to.reads() || self.planted(Fault::UndefPartial);
-        if let Some(to) = request.to.vreg().filter(|_| is_whole)
+        if is_whole
+            && let Some(to) = request.to.vreg()
             && self.flag_readers_undef(request.inst, to)
         {
             self.code.remove(request.inst);
@@ -44,8 +45,11 @@ impl Coalescer<'_, '_> {
     /// With subranges: whether the partial defs that lead up to `inst` leave its operand `read`
     /// wholly unwritten.
     pub(super) fn reads_undefined_lanes(&self, inst: Inst, read: RegOperand) -> bool {
-        let is_tracked = self.run.options.subranges == Subranges::On && read.sub.is_some();
-        let Some(reg) = read.vreg().filter(|_| is_tracked) else { return false };
+        let (Subranges::On, Some(reg), Some(_)) =
+            (self.run.options.subranges, read.vreg(), read.sub)
+        else {
+            return false;
+        };
         let (code, range) = (&self.code, self.code.range(reg));
         let is_read = |def: RegOperand| {
             lanes::of(code.regs, def.sub).intersects(lanes::of(code.regs, read.sub))
@@ -89,10 +93,8 @@ impl Coalescer<'_, '_> {
         let is_identity = request.to.sub == request.from.sub || self.planted(Fault::IdentityParts);
         let (slot, range) = (self.code.slot(request.inst), self.code.range(reg));
         let values = range.value_defined_at(slot).zip(range.value_into(slot));
-        let Some((after, before)) = values.filter(|_| is_identity && request.from.reads()) else {
-            return false;
-        };
-        if !self.begin(Rule::IdentityCopy) {
+        let Some((after, before)) = values else { return false };
+        if !is_identity || !request.from.reads() || !self.begin(Rule::IdentityCopy) {
             return false;
         }
         let mut range = self.code.live.take(self.code.f, reg);

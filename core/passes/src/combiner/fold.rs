@@ -70,7 +70,8 @@ fn square_root(value: Quad) -> Quad {
     let half_scale = 60 - value.ilogb().div_euclid(2);
     let square = value.scalbn(2 * half_scale).to_u128(128).value;
     let root = square.isqrt();
-    Quad::from_u128(root << 1 | u128::from(root * root != square)).value.scalbn(-half_scale - 1)
+    let sticky = if root * root == square { 0 } else { 1 };
+    Quad::from_u128(root << 1 | sticky).value.scalbn(-half_scale - 1)
 }
 
 /// Only a power of two has a logarithm on which all maths libraries agree.

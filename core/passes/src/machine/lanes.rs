@@ -34,11 +34,11 @@ pub fn relative(
         return Some(None);
     }
     let (Some(outer), part) = (outer, whole?) else { return Some(whole) };
-    let (outer_lanes, lanes) = (regs.sub_lanes(outer), regs.sub_lanes(part));
+    if !regs.sub_lanes(outer).contains(regs.sub_lanes(part)) {
+        return None;
+    }
     let offset = regs.sub_regs[part].offset.checked_sub(regs.sub_regs[outer].offset)?;
-    regs.sub_reg_at(offset, regs.sub_regs[part].bits)
-        .filter(|_| outer_lanes.contains(lanes))
-        .map(Some)
+    regs.sub_reg_at(offset, regs.sub_regs[part].bits).map(Some)
 }
 
 impl Code<'_> {

@@ -29,11 +29,11 @@ impl Code<'_> {
         if !is_worthwhile || !traits.contains(Traits::REMATERIALIZABLE) || f.has_effects(original) {
             return None;
         }
-        let result = f.operands(original)[0].as_reg().filter(|_| f.def_count(original) == 1)?;
+        let result = f.operands(original)[0].as_reg()?;
         let is_whole = !result.reads() || self.lapses(Lapse::RepeatsPartialDef);
         let reads_constants = f.mem_operands(original).iter().all(MemOperand::is_invariant_load)
             || self.lapses(Lapse::RepeatsMutableLoad);
-        (is_whole && reads_constants).then_some(result)
+        (f.def_count(original) == 1 && is_whole && reads_constants).then_some(result)
     }
 
     /// Whether `original` would give the same result in the place of `copy`, and harm nothing. It
@@ -58,7 +58,9 @@ impl Code<'_> {
                     if is_live && !self.lapses(Lapse::RepeatsOverSideDef) {
                         let opcode = f.opcode(original);
                         opcode.without_side_defs()?;
-                        opcode.desc().implicit_defs.contains(&reg).then_some(())?;
+                        if !opcode.desc().implicit_defs.contains(&reg) {
+                            return None;
+                        }
                         side_defs = SideDefs::Avoided;
                     } else if side_defs == SideDefs::None {
                         side_defs = SideDefs::Dead;

@@ -133,11 +133,12 @@ impl Code<'_> {
                         .ties(inst)
                         .any(|(def, _)| self.f.operands(inst)[def].as_vreg() == Some(reg))
                 };
-                let earlier = range.value_into(slot).filter(|_| is_linked);
-                earlier.into_iter().for_each(|earlier| pieces.fuse(value, earlier));
+                if is_linked && let Some(earlier) = range.value_into(slot) {
+                    pieces.fuse(value, earlier);
+                }
             } else {
                 let block = self.live.slots.block_at(self.f, slot);
-                let skipped = usize::from(self.lapses(Lapse::SeparatesPhi));
+                let skipped = if self.lapses(Lapse::SeparatesPhi) { 1 } else { 0 };
                 for &from in self.live.cfg.predecessors(block).iter().skip(skipped) {
                     let input = range.value_before(self.live.slots.span(self.f, from).end);
                     input.into_iter().for_each(|input| pieces.fuse(value, input));

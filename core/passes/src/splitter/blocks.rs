@@ -72,8 +72,9 @@ impl Splitter<'_, '_> {
         };
         let last = self.parent.uses[visit.uses.end - 1].slot;
         let horizon = if self.planted(Fault::RegInLastUse) { last.entry() } else { last.dead() };
-        let Some(first) = clash.first.filter(|_| clash.start < horizon) else {
-            return self.leave_block(visit, interval, visit.span.start);
+        let first = match clash.first {
+            Some(first) if clash.start < horizon => first,
+            _ => return self.leave_block(visit, interval, visit.span.start),
         };
         let limit = self.last_split_point(visit.block);
         let local = self.open_interval(None);

@@ -70,7 +70,7 @@ impl Splitter<'_, '_> {
     /// or the function would grow threefold in each.
     fn dice_of_parent(&self, round: u64) -> Option<Dice> {
         let mut opcodes = self.parent.uses.iter().map(|entry| self.code.f.opcode(entry.inst));
-        let first = opcodes.clone().next().filter(|_| round == 0);
+        let first = if round == 0 { opcodes.clone().next() } else { None };
         let opcode = opcodes.find(|&opcode| opcode != Opcode::Copy).or(first)?;
         let dice = self.interference.dice.with_opcode(opcode);
         (round == 0 || dice.roll(Question::SplitAgain as u64, 3) == 0).then_some(dice)
@@ -78,7 +78,7 @@ impl Splitter<'_, '_> {
 
     /// The innermost loop around the first block that the parent is live into within a loop.
     fn first_loop(&self) -> Option<Loop> {
-        let (_, loops) = self.shape.nesting(&self.code);
+        let (_, loops) = self.layout.nesting(&self.code);
         let entered = self.parent.visits.iter().filter(|visit| visit.is_live_in);
         entered.filter_map(|visit| loops.of(visit.block)).next()
     }
@@ -148,25 +148,28 @@ impl Splitter<'_, '_> {
 
     /// The bundles that the parent arrives and departs on.
     fn bundles_of(&self, visit: &Visit) -> [Option<usize>; 2] {
-        let shape = self.shape.blocks[visit.block];
-        [visit.is_live_in.then_some(shape.bundle_in), visit.is_live_out.then_some(shape.bundle_out)]
+        let layout = self.layout.blocks[visit.block];
+        [
+            visit.is_live_in.then_some(layout.bundle_in),
+            visit.is_live_out.then_some(layout.bundle_out),
+        ]
     }
 
     fn wish_for_bundles(&mut self, dice: Dice, in_loop: Option<Loop>) {
         let choice = dice.roll(Question::Bundle as u64, 1 << 16) as u64;
         for visit in &self.parent.visits {
             for bundle in self.bundles_of(visit).into_iter().flatten() {
-                let position = self.code.f.block_position(self.shape.bundle_target(bundle));
+                let position = self.code.f.block_position(self.layout.bundle_target(bundle));
                 let wish =
                     [NO_CANDIDATE, 1, 1, 2][self.interference.block_dice[position].roll(choice, 4)];
                 self.bundle_intervals[bundle] = if in_loop.is_some() { NO_CANDIDATE } else { wish };
             }
         }
         let Some(in_loop) = in_loop else { return };
-        let (_, loops) = self.shape.nesting(&self.code);
+        let (_, loops) = self.layout.nesting(&self.code);
         for visit in self.parent.visits.iter().filter(|visit| visit.is_live_in) {
             if loops.contains(in_loop, visit.block) {
-                self.bundle_intervals[self.shape.blocks[visit.block].bundle_in] = 1;
+                self.bundle_intervals[self.layout.blocks[visit.block].bundle_in] = 1;
             }
         }
     }

@@ -121,9 +121,9 @@ impl Splitter<'_, '_> {
         let slot = self.code.slot(inst);
         let Some(value) = self.parent.range.value_into(slot) else { return slot };
         self.run.count(Rule::EnterBefore);
-        match self.parent.range.value_before(limit.slot).filter(|_| limit.slot < slot) {
-            Some(earlier) => self.define(interval, earlier, limit.position),
-            None => self.define(interval, value, Position::Before(inst)),
+        match self.parent.range.value_before(limit.slot) {
+            Some(earlier) if limit.slot < slot => self.define(interval, earlier, limit.position),
+            _ => self.define(interval, value, Position::Before(inst)),
         }
     }
 
@@ -148,14 +148,14 @@ impl Splitter<'_, '_> {
         let value = self.parent.range.value_out_of(last.slot);
         let is_read = self.parent.range.value_into(last.slot).is_some();
         // A store before the last reader frees the register sooner.
-        match value.filter(|_| self.edits.is_spilling() && keeps_value && is_read) {
-            Some(value) => {
+        match value {
+            Some(value) if self.edits.is_spilling() && keeps_value && is_read => {
                 self.run.count(Rule::LeaveAfter);
                 self.edits.forced.push((COMPLEMENT, value));
                 self.define(COMPLEMENT, value, Position::Before(last.inst));
                 if last.defines { last.slot.dead() } else { last.slot }
             }
-            None => self.define_after(COMPLEMENT, last.inst, Rule::LeaveAfter),
+            _ => self.define_after(COMPLEMENT, last.inst, Rule::LeaveAfter),
         }
     }
 
@@ -164,7 +164,7 @@ impl Splitter<'_, '_> {
         let start = self.span(block).start;
         if let Some(value) = self.parent.range.value_at(start) {
             self.run.count(Rule::LeaveAtTop);
-            let end = self.define(COMPLEMENT, value, self.shape.top(block));
+            let end = self.define(COMPLEMENT, value, self.layout.top(block));
             self.use_span(interval, start..end);
         }
     }
@@ -179,7 +179,7 @@ impl Splitter<'_, '_> {
         let (f, slot) = (&*self.code.f, self.code.slot(inst));
         let Some(value) = self.parent.range.value_out_of(slot) else { return slot.dead() };
         self.run.count(rule);
-        let prologue = self.shape.blocks[f.block_of(inst)].prologue;
+        let prologue = self.layout.blocks[f.block_of(inst)].prologue;
         let last =
             prologue.filter(|&last| physical::is_prologue(f, inst) && self.code.slot(last) > slot);
         self.define(interval, value, Position::After(last.unwrap_or(inst)))
@@ -215,9 +215,10 @@ impl Splitter<'_, '_> {
             return false;
         };
         let side_defs = code.can_repeat(origin, copy, self.edits.parent());
-        let Some(side_defs) = side_defs.filter(|_| self.run.allows(Rule::DefByRemat)) else {
+        let Some(side_defs) = side_defs else { return false };
+        if !self.run.allows(Rule::DefByRemat) {
             return false;
-        };
+        }
         code.repeat(origin, copy, part_def(reg, result.sub), side_defs, &[]);
         true
     }

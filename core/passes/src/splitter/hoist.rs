@@ -48,18 +48,18 @@ impl Splitter<'_, '_> {
         defs.sort_unstable_by_key(|&(block, def)| (self.code.live.cfg.rank(block), def.slot));
         let mut survivors = Defs::new();
         for (block, def) in defs {
-            let (dominators, _) = self.shape.nesting(&self.code);
+            let (dominators, _) = self.layout.nesting(&self.code);
             let mut rivals =
                 survivors.iter().take(1).chain(survivors.iter().rev().take(MAX_RIVALS));
             let is_needless = rivals.any(|&(rival, _)| {
                 dominators.dominates(rival, block) || self.planted(Fault::BackcopyNotDominated)
             });
-            match def.inst.filter(|_| is_needless && self.run.allows(Rule::BackcopyDominated)) {
-                Some(copy) => {
+            match def.inst {
+                Some(copy) if is_needless && self.run.allows(Rule::BackcopyDominated) => {
                     self.run.count(Rule::BackcopyDominated);
                     self.delete_back_copy(copy, value);
                 }
-                None => survivors.push((block, def)),
+                _ => survivors.push((block, def)),
             }
         }
         let is_own_def = survivors[0].1 == self.parent.range.def(value);
@@ -71,7 +71,7 @@ impl Splitter<'_, '_> {
     /// Replaces `copies`, none of which dominates another, by one that dominates them all. A single
     /// copy only moves to leave a loop.
     fn hoist(&mut self, value: Value, copies: &Defs) {
-        let (dominators, loops) = self.shape.nesting(&self.code);
+        let (dominators, loops) = self.layout.nesting(&self.code);
         let considered = if self.planted(Fault::HoistIntoSibling) { 1 } else { copies.len() };
         let mut blocks = copies[..considered].iter().map(|&(block, _)| block);
         let first = blocks.next().expect("there is a copy");
@@ -100,7 +100,7 @@ impl Splitter<'_, '_> {
 
     /// The dominator of `block` in the fewest loops that the def of `value` still dominates.
     fn shallowest_dominator(&self, block: Block, value: Value) -> Block {
-        let (dominators, loops) = self.shape.nesting(&self.code);
+        let (dominators, loops) = self.layout.nesting(&self.code);
         let home = self.code.live.slots.block_at(self.code.f, self.parent.range.def(value).slot);
         let above_loop = |&block: &Block| {
             let above = dominators.parent(loops.header(loops.of(block)?))?;

@@ -92,7 +92,9 @@ impl Interference {
             for (unit, open) in open.iter_mut().enumerate() {
                 let (roll, kind) = (rolls[unit], rolls[UNITS + unit]);
                 let is_clobbered = unit == 0 && opcode.is(Traits::CALL);
-                if let Some(clash) = open.take_if(|_| kind % 4 != 0) {
+                if kind % 4 != 0
+                    && let Some(clash) = open.take()
+                {
                     self.clashes[unit].push(Clash { end: slot.write(), last: Some(inst), ..clash });
                 } else if open.is_none() && (roll < chance || is_clobbered) {
                     let start = if kind & 4 == 0 { slot.write() } else { slot.early() };

@@ -17,7 +17,7 @@ mod editor;
 mod finish;
 mod hoist;
 mod interference;
-mod shape;
+mod layout;
 mod summary;
 
 use cranelift_entity::SecondaryMap;
@@ -26,7 +26,7 @@ use mirdiff_mir::{Function, Inst};
 use self::catalogue::{Fault, Rule};
 use self::editor::Edits;
 use self::interference::Interference;
-use self::shape::Shape;
+use self::layout::Layout;
 use self::summary::Parent;
 use crate::machine::Code;
 use crate::{Definition, PassError, Run};
@@ -44,7 +44,7 @@ const MAX_INSERTED_PER_GAP: u32 = 8;
 struct Splitter<'a, 'run> {
     code: Code<'a>,
     run: &'a mut Run<'run>,
-    shape: Shape,
+    layout: Layout,
     interference: Interference,
     /// For an inserted copy, the instruction that first made its value.
     origins: SecondaryMap<Inst, Option<Inst>>,
@@ -59,10 +59,10 @@ struct Splitter<'a, 'run> {
 fn run(function: &mut Function, run: &mut Run<'_>) -> Result<(), PassError> {
     let lapse = catalogue::LAPSES.iter().find(|&&(fault, _)| run.planted(fault));
     let code = Code::new(function, lapse.map(|&(_, lapse)| lapse))?;
-    let shape = Shape::new(&code);
+    let layout = Layout::new(&code);
     let mut splitter = Splitter {
-        bundle_intervals: vec![0; shape.bundle_count()],
-        shape,
+        bundle_intervals: vec![0; layout.bundle_count()],
+        layout,
         code,
         run,
         interference: Interference::default(),

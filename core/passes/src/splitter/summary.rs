@@ -109,9 +109,9 @@ impl Splitter<'_, '_> {
 
     pub(super) fn last_split_point(&mut self, block: Block) -> SplitPoint {
         self.run.count(Rule::LastSplitPoint);
-        let shape = self.shape.blocks[block];
-        let exit = shape.early_exit.filter(|&exit| self.is_needed_beyond(block, exit));
-        match exit.or(shape.terminator) {
+        let layout = self.layout.blocks[block];
+        let exit = layout.early_exit.filter(|&exit| self.is_needed_beyond(block, exit));
+        match exit.or(layout.terminator) {
             Some(inst) => {
                 SplitPoint { position: Position::Before(inst), slot: self.code.slot(inst) }
             }

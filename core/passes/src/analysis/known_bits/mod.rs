@@ -159,7 +159,7 @@ impl<'a> Query<'a> {
     /// The most bits that a field can have, if it is surely in range. If not, any result may come.
     fn field_bits(&mut self, node: &Node) -> Option<u32> {
         let (lowest, size) = (below(self.bits(node.b).max(), node.width())?, self.bits(node.c));
-        below(size.max(), node.width() - lowest + 1).filter(|_| size.min() != 0)
+        if size.min() == 0 { None } else { below(size.max(), node.width() - lowest + 1) }
     }
 
     /// The bits that an extending load reads for each lane, if they are whole bytes.

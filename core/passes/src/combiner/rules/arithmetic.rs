@@ -56,7 +56,8 @@ pub(super) const RULES: &[Rule] = &[
                 && (c.equivalent(root.a, later.a) || c.planted(Fault::DivRemDividends))
         })?;
         let results = c.build_many(fused, root.ty, 2, &[root.a, root.b])?;
-        c.substitute(later.dst, results[usize::from(later.op == rem)]);
-        c.replace(root, results[usize::from(root.op == rem)])
+        let result = |op| if op == rem { results[1] } else { results[0] };
+        c.substitute(later.dst, result(later.op));
+        c.replace(root, result(root.op))
     }),
 ];

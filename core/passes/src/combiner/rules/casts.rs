@@ -10,7 +10,7 @@ pub(super) const RULES: &[Rule] = &[
     // The bits that are cut off and put back as zeros were zeros.
     Rule::new("zext-of-trunc", &[ZExt], |c, root| {
         let x = truncated_from(c, root)?;
-        let slack = u32::from(c.planted(Fault::ZextOfTruncLosesBit));
+        let slack = if c.planted(Fault::ZextOfTruncLosesBit) { 1 } else { 0 };
         require(length(known_bits(c.f, x).max()) <= c.ty(root.a).lane_bits() + slack)?;
         c.replace(root, x)
     }),

@@ -40,7 +40,7 @@ pub(super) const RULES: &[Rule] = &[
         let (ext, by) = (c.def_of(root.a, EXTENSIONS)?, amount(c, root)?);
         let narrow = c.ty(ext.a);
         require(by < narrow.lane_bits() && (by >= 1 || ext.op != SExt))?;
-        let slack = u32::from(c.planted(Fault::ShlOfExtLosesBit));
+        let slack = if c.planted(Fault::ShlOfExtLosesBit) { 1 } else { 0 };
         require(known_bits(c.f, ext.a).leading_zeros() + slack >= by)?;
         let flags =
             root.flags & InstFlags::NUW | c.flags_if_planted(Fault::ShlOfExtNsw, root.flags);
@@ -57,7 +57,7 @@ pub(super) const RULES: &[Rule] = &[
     }),
     // The bits to be overwritten already equal the one that is copied.
     Rule::new("redundant-sext-inreg", &[SExtInReg], |c, root| {
-        let slack = u32::from(c.planted(Fault::SignBitsOffByOne));
+        let slack = if c.planted(Fault::SignBitsOffByOne) { 1 } else { 0 };
         require(sign_bits(c.f, root.a) + slack > root.width() - c.immediate(root)?)?;
         c.replace(root, root.a)
     }),

@@ -140,9 +140,10 @@ fn point(function: &mut Function, mention: OperandRef, reg: Reg) {
 
 /// The variable that a debug instruction assigns, which is its first piece of metadata.
 fn variable(function: &Function, inst: Inst) -> Option<&str> {
-    let operands =
-        function.operands(inst).iter().filter(|_| function.opcode(inst).is(Traits::DEBUG));
-    operands.into_iter().find_map(|operand| match operand {
+    if !function.opcode(inst).is(Traits::DEBUG) {
+        return None;
+    }
+    function.operands(inst).iter().find_map(|operand| match operand {
         Operand::Text(text) => Some(function.context.text(*text)),
         _ => None,
     })

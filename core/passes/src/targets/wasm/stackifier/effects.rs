@@ -25,7 +25,7 @@ pub(super) struct Classes(u8);
 
 impl Classes {
     fn with(self, class: Class, holds: bool) -> Self {
-        Self(self.0 | u8::from(holds) << class as u8)
+        if holds { Self(self.0 | 1 << class as u8) } else { self }
     }
 
     /// An access that must keep its place among all others.

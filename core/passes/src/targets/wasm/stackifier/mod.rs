@@ -15,8 +15,8 @@
 mod above;
 mod debug;
 mod effects;
-mod hazards;
 mod rewrite;
+mod strategy;
 mod values;
 mod walk;
 

@@ -7,7 +7,7 @@ use mirdiff_mir::{
 use smallvec::SmallVec;
 
 use super::above::Property;
-use super::hazards::Strategy;
+use super::strategy::Strategy;
 use super::walk::Stackifier;
 use super::{Fault, Rule};
 

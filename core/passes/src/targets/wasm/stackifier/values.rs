@@ -94,7 +94,7 @@ impl Values {
             let (index, _) = function.reg_operands(inst).filter(writes).last()?;
             Some(OperandRef { inst, index })
         };
-        let guess = function.defs(reg).next().filter(|_| run.planted(Fault::MergedDef));
+        let guess = if run.planted(Fault::MergedDef) { function.defs(reg).next() } else { None };
         self.add_reads(function, run, reg, |inst| {
             def_of(range.value_into(slots.of(inst))).or(guess)
         });

@@ -51,9 +51,14 @@ pub(super) fn stackify(function: &mut Function, run: &mut Run<'_>, debug: &mut D
     while let Some(root) = stackifier.above.last(Property::Any) {
         changed |= stackifier.build_tree(root);
     }
-    for position in (0..function.blocks().len()).filter(|_| changed) {
+    if !changed {
+        return;
+    }
+    for position in 0..function.blocks().len() {
         let live_ins = &mut function.block_mut(function.blocks()[position]).live_ins;
-        live_ins.extend(Some(wasm::VALUE_STACK).filter(|reg| !live_ins.contains(reg)));
+        if !live_ins.contains(&wasm::VALUE_STACK) {
+            live_ins.push(wasm::VALUE_STACK);
+        }
     }
 }
 
@@ -97,7 +102,9 @@ impl Stackifier<'_, '_> {
 
     pub(super) fn wait_for_inputs(&mut self, inst: Inst) {
         for (index, input) in wasm::stack_inputs(self.function, inst) {
-            if let Some(reg) = input.vreg().filter(|_| input.reads()) {
+            if input.reads()
+                && let Some(reg) = input.vreg()
+            {
                 self.pending[reg] += 1;
                 self.waiting.push(OperandRef { inst, index });
             }

@@ -10,7 +10,7 @@ use crate::machine::{Code, physical};
 
 /// None of these instructions is ever deleted.
 #[derive(Clone, Copy, Default)]
-pub(super) struct BlockShape {
+pub(super) struct BlockLayout {
     /// The last of the instructions that must come first.
     pub prologue: Option<Inst>,
     pub terminator: Option<Inst>,
@@ -22,14 +22,14 @@ pub(super) struct BlockShape {
     pub bundle_out: usize,
 }
 
-pub(super) struct Shape {
-    pub blocks: SecondaryMap<Block, BlockShape>,
+pub(super) struct Layout {
+    pub blocks: SecondaryMap<Block, BlockLayout>,
     /// A block that each bundle enters. Bundle 0 stands for no edges.
     bundle_targets: Vec<Block>,
     nesting: OnceCell<(Dominators, Loops)>,
 }
 
-impl Shape {
+impl Layout {
     pub fn new(code: &Code<'_>) -> Self {
         let f = &*code.f;
         let mut this = Self {
@@ -38,12 +38,12 @@ impl Shape {
             nesting: OnceCell::new(),
         };
         for &block in f.blocks() {
-            let shape = &mut this.blocks[block];
+            let layout = &mut this.blocks[block];
             let real = f.insts(block).filter(|&inst| !code.is_debug(inst));
-            shape.prologue = real.take_while(|&inst| physical::is_prologue(f, inst)).last();
-            shape.terminator = f.first_terminator(block);
-            shape.early_exit = early_exit(f, block);
-            if shape.bundle_in == 0 && !code.live.cfg.predecessors(block).is_empty() {
+            layout.prologue = real.take_while(|&inst| physical::is_prologue(f, inst)).last();
+            layout.terminator = f.first_terminator(block);
+            layout.early_exit = early_exit(f, block);
+            if layout.bundle_in == 0 && !code.live.cfg.predecessors(block).is_empty() {
                 this.add_bundle(code, block);
             }
         }
