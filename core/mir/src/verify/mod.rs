@@ -56,7 +56,7 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
     let cfg = Cfg::new(function);
     hook!(function.target(), VerifyHooks::check_function(function, &cfg))?;
     check_stage(function)?;
-    if function.stage <= Stage::Ssa {
+    if function.stage <= Stage::Legal || Construct::Phi.find(function).is_some() {
         ssa::check(function, &cfg)?;
     }
     if function.properties.contains(Properties::TRACKS_LIVENESS) {
