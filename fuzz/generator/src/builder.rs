@@ -43,20 +43,18 @@ pub(crate) struct Builder<'a, C: Code> {
 impl<'a, C: Code> Builder<'a, C> {
     pub fn new(recipe: Recipe, source: Source<'a>, world: World, swarm: C::Swarm, code: C) -> Self {
         let mut function = Function::new("f", world.context.clone());
-        let (block, registers) = (function.add_block(), function.registers());
-        let (scope, nesting, out_bytes) = (Vec::with_capacity(64), 0, 0);
         Self {
             source,
             recipe,
             swarm,
             code,
             world,
-            registers,
+            registers: function.registers(),
+            block: function.add_block(),
             function,
-            block,
-            scope,
-            nesting,
-            out_bytes,
+            scope: Vec::with_capacity(64),
+            nesting: 0,
+            out_bytes: 0,
         }
     }
 

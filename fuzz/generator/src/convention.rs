@@ -10,6 +10,8 @@ use smallvec::{SmallVec, smallvec};
 
 pub type Values = SmallVec<[VReg; 16]>;
 type Operands = SmallVec<[Operand; 16]>;
+/// The type of a value while it travels, and its register if it has one.
+type Place = (Ty, Option<PhysReg>);
 
 /// Integer registers by their names for 32 and 64 bits, then vector registers by those for 64 and 128.
 type Banks = [Vec<[PhysReg; 2]>; 2];
@@ -81,120 +83,110 @@ impl Convention {
         }
     }
 
-    /// The first argument of `bank` that `function` does not take.
-    pub fn first_free(&self, function: &Function, bank: usize) -> Option<usize> {
-        let takes = |inst, index: usize| match (&self.carriers, function.operands(inst)) {
+    /// The first argument of `bank` that `f` does not take.
+    pub fn first_free(&self, f: &Function, bank: usize) -> Option<usize> {
+        let takes = |inst, index: usize| match (&self.carriers, f.operands(inst)) {
             (Carriers::Registers { arguments, .. }, [_, Operand::Reg(source)]) => {
                 let [_, wide] = arguments[bank][index];
-                source.phys().is_some_and(|reg| function.registers().overlap(wide, reg))
+                source.phys().is_some_and(|reg| f.registers().overlap(wide, reg))
             }
             (Carriers::Operands(widths), &[_, Operand::Imm(number), ..]) => {
-                number == index as i64 && widths.iter().any(|&(_, of)| of == function.opcode(inst))
+                number == index as i64 && widths.iter().any(|&(_, of)| of == f.opcode(inst))
             }
             _ => false,
         };
-        let is_taken = |index| function.insts(function.entry()).any(|inst| takes(inst, index));
+        let is_taken = |index| f.insts(f.entry()).any(|inst| takes(inst, index));
         (0..self.room(bank)).find(|&index| !is_taken(index))
     }
 
     /// A register for a value that arrives.
-    fn add_vreg(&self, function: &mut Function, Passing { width, ty, .. }: Passing) -> VReg {
+    fn add_vreg(&self, f: &mut Function, Passing { width, ty, .. }: Passing) -> VReg {
         let mut data = VRegData::from(ty);
         if let Carriers::Operands(widths) = self.carriers {
             data.class = Some(widths[width].0);
         }
-        function.add_vreg(data)
+        f.add_vreg(data)
     }
 
     /// Inserts the instruction that reads argument `index` of its bank.
     pub fn take_argument(
         &self,
-        function: &mut Function,
+        f: &mut Function,
         at: Position,
         passing: Passing,
         index: usize,
     ) -> (Inst, VReg) {
         debug_assert!(index < self.room(passing.bank));
-        let value = self.add_vreg(function, passing);
+        let value = self.add_vreg(f, passing);
         let (reg, inst) = match &self.carriers {
             Carriers::Registers { arguments, .. } => {
                 let reg = arguments[passing.bank][index][passing.width];
-                (reg, function.insert(at, Opcode::Copy, &[Operand::def(value), Operand::read(reg)]))
+                (reg, f.insert(at, Opcode::Copy, &[Operand::def(value), Operand::read(reg)]))
             }
             Carriers::Operands(widths) => {
                 let (_, opcode) = widths[passing.width];
                 let (marker, number) = (opcode.desc().implicit_uses[0], Operand::Imm(index as i64));
                 let operands = [Operand::def(value), number, Operand::implicit_read(marker)];
-                (marker, function.insert(at, opcode, &operands))
+                (marker, f.insert(at, opcode, &operands))
             }
         };
-        let live_ins = &mut function.block_mut(function.entry()).live_ins;
+        let live_ins = &mut f.block_mut(f.entry()).live_ins;
         if !live_ins.contains(&reg) {
             live_ins.push(reg);
         }
         (inst, value)
     }
 
-    /// Widens those of `values` that fit, copies them to the registers of `banks` if there are any,
-    /// and returns the operands that pass them.
-    fn pass(
-        &self,
-        function: &mut Function,
-        block: Block,
-        values: Values,
-        banks: Option<&Banks>,
-    ) -> Operands {
-        let mut taken = [0; 2];
-        let mut moves = SmallVec::<[(Option<PhysReg>, VReg); 16]>::new();
+    /// Where a value goes after the `taken` ones of each bank, if it fits.
+    fn place(&self, ty: Ty, banks: Option<&Banks>, taken: &mut [usize; 2]) -> Option<Place> {
+        let Passing { bank, width, ty } = self.passing(ty)?;
+        let reg = match banks {
+            Some(banks) => Some(banks[bank].get(taken[bank])?[width]),
+            None => None,
+        };
+        taken[bank] += 1;
+        Some((ty, reg))
+    }
+
+    /// Widens those of `values` that fit, puts them in place, and returns the operands that pass them.
+    fn pass(&self, f: &mut Function, at: Block, values: Values, to: Option<&Banks>) -> Operands {
+        let (mut taken, mut moves) = ([0; 2], SmallVec::<[_; 16]>::new());
         for mut value in values {
-            let Some(Passing { bank, width, ty }) = self.passing(function.ty(value)) else {
-                continue;
-            };
-            if banks.is_some_and(|banks| taken[bank] == banks[bank].len()) {
-                continue;
+            let Some((ty, carrier)) = self.place(f.ty(value), to, &mut taken) else { continue };
+            if ty != f.ty(value) {
+                let narrow = std::mem::replace(&mut value, f.add_vreg(ty));
+                f.append(at, Opcode::ZExt, &[Operand::def(value), Operand::read(narrow)]);
             }
-            if ty != function.ty(value) {
-                let narrow = std::mem::replace(&mut value, function.add_vreg(ty));
-                function.append(block, Opcode::ZExt, &[Operand::def(value), Operand::read(narrow)]);
-            }
-            moves.push((banks.map(|banks| banks[bank][taken[bank]][width]), value));
-            taken[bank] += 1;
+            moves.push((carrier, value));
         }
         let mut operands = Operands::new();
         for (carrier, value) in moves {
             if let Some(reg) = carrier {
-                function.append(block, Opcode::Copy, &[Operand::def(reg), Operand::read(value)]);
+                f.append(at, Opcode::Copy, &[Operand::def(reg), Operand::read(value)]);
             }
             operands.push(carrier.map_or(Operand::read(value), Operand::implicit_read));
         }
         operands
     }
 
-    /// Appends a call that passes those of `values` that fit, and returns its result of 32 or 64 bits.
-    pub fn call(
-        &self,
-        function: &mut Function,
-        block: Block,
-        callee: Symbol,
-        values: Values,
-        ty: Ty,
-    ) -> VReg {
+    /// Appends a call that passes those of `args` that fit, and returns its result of 32 or 64 bits.
+    pub fn call(&self, f: &mut Function, at: Block, callee: Symbol, args: Values, ty: Ty) -> VReg {
         let passing = self.passing(ty).expect("the result can travel");
         let mut operands: Operands = smallvec![Operand::symbol(callee)];
         let Carriers::Registers { arguments, results, mask, .. } = &self.carriers else {
-            operands.extend(self.pass(function, block, values, None));
-            let result = self.add_vreg(function, passing);
+            operands.extend(self.pass(f, at, args, None));
+            let result = self.add_vreg(f, passing);
             operands.insert(0, Operand::def(result));
-            transfer(function, block, self.call, operands);
+            transfer(f, at, self.call, operands);
             return result;
         };
         let reg = results[passing.bank][0][passing.width];
         operands.push(Operand::RegMask(*mask));
-        operands.extend(self.pass(function, block, values, Some(arguments)));
+        operands.extend(self.pass(f, at, args, Some(arguments)));
         operands.push(Operand::implicit_def(reg));
-        transfer(function, block, self.call, operands);
-        let result = self.add_vreg(function, passing);
-        function.append(block, Opcode::Copy, &[Operand::def(result), Operand::read(reg)]);
+        transfer(f, at, self.call, operands);
+        let result = self.add_vreg(f, passing);
+        f.append(at, Opcode::Copy, &[Operand::def(result), Operand::read(reg)]);
         result
     }
 
@@ -203,33 +195,28 @@ impl Convention {
     }
 
     /// Takes out of `values` those that a return can't carry.
-    pub fn take_unreturnable(&self, function: &Function, values: &mut Values) -> Values {
+    pub fn take_unreturnable(&self, f: &Function, values: &mut Values) -> Values {
         let (mut taken, mut rest) = ([0; 2], Values::new());
         for value in std::mem::take(values) {
-            let has_room =
-                |bank: usize| self.results().is_none_or(|banks| taken[bank] < banks[bank].len());
-            match self.passing(function.ty(value)) {
-                Some(Passing { bank, .. }) if has_room(bank) => {
-                    taken[bank] += 1;
-                    values.push(value);
-                }
-                _ => rest.push(value),
+            match self.place(f.ty(value), self.results(), &mut taken) {
+                Some(_) => values.push(value),
+                None => rest.push(value),
             }
         }
         rest
     }
 
     /// Appends a return of those of `values` that fit.
-    pub fn leave(&self, function: &mut Function, block: Block, values: Values) {
+    pub fn leave(&self, f: &mut Function, block: Block, values: Values) {
         // The only operand that a return may have of its own is the number of bytes to pop.
         let mut operands: Operands = smallvec![Operand::Imm(0); self.ret.desc().uses.len()];
-        operands.extend(self.pass(function, block, values, self.results()));
-        transfer(function, block, self.ret, operands);
+        operands.extend(self.pass(f, block, values, self.results()));
+        transfer(f, block, self.ret, operands);
     }
 }
 
 /// Appends a call or a return, with the implicit operands that its opcode demands.
-fn transfer(function: &mut Function, block: Block, opcode: Opcode, mut operands: Operands) {
+fn transfer(f: &mut Function, block: Block, opcode: Opcode, mut operands: Operands) {
     crate::builder::add_implicit(&mut operands, opcode.desc());
-    function.append(block, opcode, &operands);
+    f.append(block, opcode, &operands);
 }

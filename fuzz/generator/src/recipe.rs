@@ -2,7 +2,7 @@
 
 use mirdiff_mir::{Function, Stage, Target};
 
-use crate::{Dialect, Source, targets};
+use crate::{Dialect, Source, generic, targets};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Recipe {
@@ -27,19 +27,26 @@ pub enum Emphasis {
 impl Recipe {
     /// The stages at which functions can be generated for `target`, in the order of the pipeline.
     pub fn stages(target: Target) -> impl Iterator<Item = Stage> {
-        let hooks = targets::hooks(target);
-        Stage::ALL.iter().copied().filter(|&stage| hooks.generator(stage).is_some())
+        let is_selected = move |stage| targets::hooks(target).selected(stage, false).is_some();
+        let stages = Stage::ALL.iter().copied();
+        stages.filter(move |&stage| stage == Stage::Generic || is_selected(stage))
     }
 
     pub fn generate(self, source: Source<'_>) -> Function {
-        let generator = targets::hooks(self.target).generator(self.stage);
-        generator.expect("the target has a generator for the stage")(self, source)
+        match self.stage {
+            Stage::Generic => generic::generate(self, source),
+            _ => self.selected(source, false),
+        }
     }
 
     /// As [`Self::generate`], for code that a processor must run to the interpreter's result.
     /// Panics if the target has none at this stage.
     pub fn native_function(self, source: Source<'_>) -> Function {
-        let generator = targets::hooks(self.target).native_generator(self.stage);
-        generator.expect("the target has a native generator for the stage")(self, source)
+        self.selected(source, true)
+    }
+
+    fn selected(self, source: Source<'_>, is_native: bool) -> Function {
+        let generator = targets::hooks(self.target).selected(self.stage, is_native);
+        generator.expect("the target has such code at this stage")(self, source, is_native)
     }
 }

@@ -1,5 +1,6 @@
 //! The variables and functions that generated code can refer to.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use mirdiff_mir::{
@@ -32,8 +33,8 @@ impl World {
 
     pub fn of(target: Target) -> Self {
         // One for each thread, or all would contend for the context's reference count.
-        thread_local!(static WORLDS: Vec<World> = Target::ALL.iter().map(|&target| World::new(target)).collect());
-        WORLDS.with(|worlds| worlds[target as usize].clone())
+        thread_local!(static WORLDS: [OnceCell<World>; Target::ALL.len()] = Default::default());
+        WORLDS.with(|worlds| worlds[target as usize].get_or_init(|| Self::new(target)).clone())
     }
 
     /// The callee that touches no memory and always returns.

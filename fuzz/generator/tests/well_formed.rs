@@ -58,6 +58,27 @@ fn random_bytes_give_valid_functions() {
 }
 
 #[test]
+fn each_kind_of_code_has_each_kind_of_control_flow() {
+    for recipe in recipes() {
+        let (mut loops, mut switches, mut early_exits) = (0, 0, 0);
+        for index in 0..1000 {
+            let function = recipe.generate(Source::new(&seeded_bytes(1, index)));
+            let (_, inner) = function.blocks().split_last().unwrap();
+            for &block in inner {
+                match function.successors(block).collect::<Vec<_>>()[..] {
+                    [] => early_exits += 1,
+                    [_, _, _, ..] => switches += 1,
+                    [a, b] if a.min(b) <= block => loops += 1,
+                    _ => {}
+                }
+            }
+        }
+        let counts = [loops, switches, early_exits];
+        assert!(counts.iter().all(|&count| count >= 5), "{counts:?} for {recipe:?}");
+    }
+}
+
+#[test]
 fn short_and_uniform_bytes_give_valid_functions() {
     for recipe in recipes() {
         for (byte, length) in

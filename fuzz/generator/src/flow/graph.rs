@@ -44,6 +44,8 @@ pub(crate) trait Graph: Branches<Variable = Variable> {
     fn leave(b: &mut Builder<'_, Self>);
 }
 
+type Entries<C> = SecondaryMap<Block, Entry<<C as Branches>::Condition>>;
+
 /// What a block starts with.
 #[derive(Clone)]
 struct Entry<Condition> {
@@ -97,11 +99,7 @@ impl<C: Graph> Builder<'_, C> {
     }
 
     /// Brings the pool into line with what each of `targets` has from other edges.
-    fn prepare_edges(
-        &mut self,
-        targets: &[Block],
-        entries: &SecondaryMap<Block, Entry<C::Condition>>,
-    ) {
+    fn prepare_edges(&mut self, targets: &[Block], entries: &Entries<C>) {
         self.add_edges(self.block, targets);
         self.retire_surplus();
         for &target in targets {

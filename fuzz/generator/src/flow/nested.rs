@@ -11,9 +11,9 @@ use smallvec::SmallVec;
 use super::{Branches, Targets};
 use crate::Choose;
 use crate::builder::Builder;
+use crate::convention::Values;
 
 pub(crate) type Kinds<C> = SmallVec<[<C as Nested>::Kind; 2]>;
-type Values = SmallVec<[VReg; 2]>;
 
 /// A value that reaches a join, and the block that it comes from.
 type Incoming = (VReg, Block);
@@ -37,17 +37,15 @@ pub(crate) trait Nested: Branches {
 
     /// Draws the kinds of the values that will meet where some paths do.
     fn joined_kinds(b: &mut Builder<'_, Self>) -> Kinds<Self>;
-    /// Finds or makes any value.
-    fn value(b: &mut Builder<'_, Self>, kind: Self::Kind) -> VReg;
-    /// Finds or makes a value for the next trip of a loop.
-    fn next_value(b: &mut Builder<'_, Self>, kind: Self::Kind) -> VReg;
+    /// Finds or makes a value.
+    fn value(b: &mut Builder<'_, Self>, kind: Self::Kind, may_be_constant: bool) -> VReg;
     fn copy(b: &mut Builder<'_, Self>, to: VReg, from: VReg);
     /// Brings into scope a register that holds one of `sources`, or any value if there are none.
     fn adopt(b: &mut Builder<'_, Self>, reg: VReg, sources: &[Incoming]);
-    /// Stores `value` in `@out`.
-    fn store(b: &mut Builder<'_, Self>, value: VReg);
-    /// Stores the values of `scope[first..]` that nothing has read, other than `kept`.
-    fn store_unread(b: &mut Builder<'_, Self>, first: usize, kept: &[VReg]);
+    /// The values of `scope[first..]` that would be dead if they were forgotten now.
+    fn unread(b: &mut Builder<'_, Self>, first: usize) -> Values;
+    /// Stores `values` in `@out`.
+    fn store(b: &mut Builder<'_, Self>, values: &[VReg]);
     /// Appends a statement and ends the function. The scope is restored afterwards.
     fn exit_early(b: &mut Builder<'_, Self>);
 }
@@ -74,12 +72,14 @@ impl<C: Nested> Builder<'_, C> {
     }
 
     fn values_of(&mut self, kinds: &[C::Kind]) -> Values {
-        kinds.iter().map(|&kind| C::value(self, kind)).collect()
+        kinds.iter().map(|&kind| C::value(self, kind, true)).collect()
     }
 
     /// Forgets the variables from `outer` on, after storing those that would be dead.
-    fn close_scope(&mut self, outer: usize, kept: &[VReg]) {
-        C::store_unread(self, outer, kept);
+    pub fn close_scope(&mut self, outer: usize, kept: &[VReg]) {
+        let mut dead = C::unread(self, outer);
+        dead.retain(|value| !kept.contains(value));
+        C::store(self, &dead);
         self.scope.truncate(outer);
     }
 
@@ -184,7 +184,7 @@ impl<C: Nested> Builder<'_, C> {
         let counter =
             if self.is_ssa() { self.declare_like(trips, &[(trips, before)]) } else { trips };
         self.some_statements(C::ODDS.body);
-        let mut next: Values = kinds.iter().map(|&kind| C::next_value(self, kind)).collect();
+        let mut next: Values = kinds.iter().map(|&kind| C::value(self, kind, false)).collect();
         if second_entry.is_some() || self.source.chance(C::ODDS.closed_body) {
             self.close_scope(outer, &next);
         }
@@ -219,8 +219,6 @@ impl<C: Nested> Builder<'_, C> {
         }
         self.branch(latch, again, [header, exit]);
         // The values that go round may feed nothing else.
-        for value in next {
-            C::store(self, value);
-        }
+        C::store(self, &next);
     }
 }

@@ -21,9 +21,9 @@ enum Exit {
 /// later one and then a back edge. `loops` is the weight of back edges, against 12 for the rest.
 pub(super) fn draw(choose: &mut impl Choose, blocks: &[Block], loops: u8) -> Vec<Targets> {
     let count = blocks.len();
-    let mut successors = vec![Targets::new(); count];
+    let mut all = vec![Targets::new(); count];
     let mut is_reached: SmallVec<[bool; 12]> = smallvec![false; count];
-    for block in 0..count - 1 {
+    for (block, successors) in all[..count - 1].iter_mut().enumerate() {
         let next = block + 1;
         // Mostly near, so that the graph has diamonds and not only long skips.
         let mut later = |from: usize| from + choose.below(count - from).min(choose.below(4));
@@ -51,8 +51,8 @@ pub(super) fn draw(choose: &mut impl Choose, blocks: &[Block], loops: u8) -> Vec
         }
         for target in targets {
             is_reached[target] = true;
-            successors[block].push(blocks[target]);
+            successors.push(blocks[target]);
         }
     }
-    successors
+    all
 }

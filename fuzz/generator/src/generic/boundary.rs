@@ -3,9 +3,10 @@
 use mirdiff_mir::{Function, Inst, Opcode, Operand, Position, Ty, VReg};
 use smallvec::SmallVec;
 
-use super::Builder;
+use super::{Builder, Generic};
 use crate::Choose;
 use crate::convention::{Convention, Passing, Values};
+use crate::flow::Nested;
 
 /// The function's arguments, which are added as the code wants them.
 #[derive(Default)]
@@ -90,35 +91,16 @@ impl Builder<'_> {
         self.scope.push(result);
     }
 
-    /// The values from `scope[first..]` that nothing reads, and now and then one that something does.
-    pub fn unread_values(&mut self, first: usize) -> Values {
-        let mut unread = Values::new();
-        for index in first..self.scope.len() {
-            let value = self.scope[index];
-            // Dead code, and a second use, are both things that a rule must not trip over.
-            let is_wanted = match self.function.uses(value).next() {
-                None => !self.source.one_in(32),
-                Some(_) => self.source.one_in(24),
-            };
-            if is_wanted && !self.is_constant(value) {
-                unread.push(value);
-            }
-        }
-        unread
-    }
-
     /// Returns the values that nothing reads, and stores those that it can't.
     pub fn leave(&mut self) {
         let convention = self.convention();
-        let mut values = self.unread_values(0);
+        let mut values = Generic::unread(self, 0);
         let stored = if convention.has_signatures() && self.code.returns_early {
             std::mem::take(&mut values)
         } else {
             convention.take_unreturnable(&self.function, &mut values)
         };
-        for value in stored {
-            self.store_to_out(value);
-        }
+        Generic::store(self, &stored);
         convention.leave(&mut self.function, self.block, values);
     }
 }

@@ -2,8 +2,10 @@
 
 use mirdiff_mir::{Block, IntPredicate, Opcode, Operand, Ty, VReg};
 
+use super::emit::with_predicate;
 use super::{Builder, Generic};
 use crate::Choose;
+use crate::convention::Values;
 use crate::flow::{Branches, Kinds, Nested, NestingOdds};
 
 const TABLE_ENTRIES: u32 = 4;
@@ -57,7 +59,8 @@ impl Branches for Generic {
     fn count_down(b: &mut Builder<'_>, counter: VReg) -> (VReg, VReg) {
         let (one, zero) = (b.constant(Ty::S32, 1), b.constant(Ty::S32, 0));
         let next = b.plain(Opcode::Sub, Ty::S32, &[counter, one]);
-        (next, b.compare(IntPredicate::Ne, Ty::S1, [counter, zero]))
+        let inputs = with_predicate(Operand::IntPredicate(IntPredicate::Ne), [counter, zero]);
+        (next, b.several(Opcode::ICmp, &[Ty::S1], &inputs))
     }
 }
 
@@ -70,12 +73,8 @@ impl Nested for Generic {
         (0..b.source.range(1, 2)).map(|_| b.int_ty()).collect()
     }
 
-    fn value(b: &mut Builder<'_>, ty: Ty) -> VReg {
-        b.value(ty)
-    }
-
-    fn next_value(b: &mut Builder<'_>, ty: Ty) -> VReg {
-        b.non_constant(ty)
+    fn value(b: &mut Builder<'_>, ty: Ty, may_be_constant: bool) -> VReg {
+        if may_be_constant { b.value(ty) } else { b.non_constant(ty) }
     }
 
     fn copy(b: &mut Builder<'_>, to: VReg, from: VReg) {
@@ -89,16 +88,27 @@ impl Nested for Generic {
         b.scope.push(reg);
     }
 
-    fn store(b: &mut Builder<'_>, value: VReg) {
-        b.store_to_out(value);
+    fn store(b: &mut Builder<'_>, values: &[VReg]) {
+        for &value in values {
+            b.store_to_out(value);
+        }
     }
 
-    fn store_unread(b: &mut Builder<'_>, first: usize, kept: &[VReg]) {
-        for value in b.unread_values(first) {
-            if !kept.contains(&value) {
-                b.store_to_out(value);
+    /// Those that nothing reads, and now and then one that something does.
+    fn unread(b: &mut Builder<'_>, first: usize) -> Values {
+        let mut unread = Values::new();
+        for index in first..b.scope.len() {
+            let value = b.scope[index];
+            // Dead code, and a second use, are both things that a rule must not trip over.
+            let is_wanted = match b.function.uses(value).next() {
+                None => !b.source.one_in(32),
+                Some(_) => b.source.one_in(24),
+            };
+            if is_wanted && !b.is_constant(value) {
+                unread.push(value);
             }
         }
+        unread
     }
 
     fn exit_early(b: &mut Builder<'_>) {

@@ -1,10 +1,12 @@
 //! Appends instructions, and brings their results into scope.
 
-use mirdiff_mir::{Inst, InstFlags, Int, IntPredicate, Opcode, Operand, Shape, Ty, VReg};
-use smallvec::SmallVec;
+use mirdiff_mir::{Inst, InstFlags, Int, Opcode, Operand, Shape, Ty, VReg};
+use smallvec::{SmallVec, smallvec};
 
 use super::Builder;
 use crate::Choose;
+
+pub(super) type Inputs = SmallVec<[Operand; 4]>;
 
 impl Builder<'_> {
     pub fn pointer_ty(&self) -> Ty {
@@ -28,23 +30,15 @@ impl Builder<'_> {
     }
 
     /// Appends an instruction exactly as given, and brings its results into scope.
-    pub fn emit(
-        &mut self,
-        opcode: Opcode,
-        flags: InstFlags,
-        results: &[Ty],
-        inputs: &[Operand],
-    ) -> Inst {
+    pub fn emit(&mut self, op: Opcode, flags: InstFlags, defs: &[Ty], uses: &[Operand]) -> Inst {
         use Shape::*;
         let mut operands = SmallVec::<[Operand; 6]>::new();
-        let may_be_undefined = opcode == Opcode::AnyExt
-            || matches!(
-                opcode.desc().shape,
-                Some(Undef | BitField | Shuffle | FloatToInt | FixedPoint)
-            )
+        let shape = op.desc().shape;
+        let may_be_undefined = op == Opcode::AnyExt
+            || matches!(shape, Some(Undef | BitField | Shuffle | FloatToInt | FixedPoint))
             || !flags.is_empty()
-            || inputs.iter().filter_map(Operand::as_vreg).any(|input| self.may_be_undefined(input));
-        for &ty in results {
+            || uses.iter().filter_map(Operand::as_vreg).any(|input| self.may_be_undefined(input));
+        for &ty in defs {
             let result = self.function.add_vreg(ty);
             operands.push(Operand::def(result));
             self.scope.push(result);
@@ -52,8 +46,8 @@ impl Builder<'_> {
                 self.set_maybe_undefined(result);
             }
         }
-        operands.extend_from_slice(inputs);
-        let inst = self.append(opcode, &operands);
+        operands.extend_from_slice(uses);
+        let inst = self.append(op, &operands);
         self.function.set_flags(inst, flags);
         inst
     }
@@ -95,14 +89,12 @@ impl Builder<'_> {
 
     /// One result from registers, without flags: for scaffolding, which must not make poison.
     pub fn plain(&mut self, opcode: Opcode, ty: Ty, inputs: &[VReg]) -> VReg {
-        let inst = self.emit(opcode, InstFlags::empty(), &[ty], &reads(inputs));
-        self.result(inst, 0)
+        self.several(opcode, &[ty], &reads(inputs))
     }
 
-    /// A comparison without flags.
-    pub fn compare(&mut self, predicate: IntPredicate, ty: Ty, [a, b]: [VReg; 2]) -> VReg {
-        let inputs = [Operand::IntPredicate(predicate), Operand::read(a), Operand::read(b)];
-        let inst = self.emit(Opcode::ICmp, InstFlags::empty(), &[ty], &inputs);
+    /// Any results from any operands, without flags. Returns the first.
+    pub fn several(&mut self, opcode: Opcode, results: &[Ty], inputs: &[Operand]) -> VReg {
+        let inst = self.emit(opcode, InstFlags::empty(), results, inputs);
         self.result(inst, 0)
     }
 
@@ -125,15 +117,19 @@ impl Builder<'_> {
         if !ty.is_vector() {
             return lane;
         }
-        let lanes: SmallVec<[_; 8]> = smallvec::smallvec![lane; ty.lanes() as usize];
+        let lanes: SmallVec<[_; 8]> = smallvec![lane; ty.lanes() as usize];
         self.plain(Opcode::BuildVector, ty, &lanes)
-    }
-
-    pub fn undef(&mut self, ty: Ty) -> VReg {
-        self.plain(Opcode::Undef, ty, &[])
     }
 }
 
-pub(super) fn reads(inputs: &[VReg]) -> SmallVec<[Operand; 4]> {
+pub(super) fn with_imm(inputs: &[VReg], imm: u32) -> Inputs {
+    inputs.iter().map(|&input| Operand::read(input)).chain([Operand::Imm(imm.into())]).collect()
+}
+
+pub(super) fn with_predicate(predicate: Operand, [a, b]: [VReg; 2]) -> Inputs {
+    smallvec![predicate, Operand::read(a), Operand::read(b)]
+}
+
+pub(super) fn reads(inputs: &[VReg]) -> Inputs {
     inputs.iter().map(|&input| Operand::read(input)).collect()
 }

@@ -67,32 +67,18 @@ fn wanted(function: &Function, inst: Inst, index: usize) -> ScalarKind {
         Some(S::Select) if is_like_first => moved(2),
         Some(S::ExtractLane) if index < 2 => moved(1),
         Some(S::InsertLane) if index < 3 => moved(1),
-        Some(
-            S::FloatConstant
-            | S::FloatUnary
-            | S::FloatBinary
-            | S::FloatTernary
-            | S::CopySign
-            | S::FloatExtend
-            | S::FloatTruncate
-            | S::FloatReduce
-            | S::OrderedReduce
-            | S::FloatExtendingLoad
-            | S::FloatTruncatingStore,
-        ) => Float,
+        Some(S::FloatConstant | S::FloatUnary | S::FloatBinary | S::FloatTernary) => Float,
+        Some(S::CopySign | S::FloatExtend | S::FloatTruncate | S::FloatReduce) => Float,
+        Some(S::OrderedReduce | S::FloatExtendingLoad | S::FloatTruncatingStore) => Float,
         Some(S::FloatScale | S::IntToFloat) => float_if(is_like_first),
         Some(S::FloatCompare | S::FloatClass | S::FloatToInt) => float_if(!is_like_first),
-        _ => float_if(matches!(
-            opcode,
-            AtomicFAdd
-                | AtomicFSub
-                | AtomicFMax
-                | AtomicFMin
-                | AtomicFMaximum
-                | AtomicFMinimum
-                | AtomicFMaximumNum
-                | AtomicFMinimumNum
-        )),
+        _ => match opcode {
+            AtomicFAdd | AtomicFSub | AtomicFMax | AtomicFMin | AtomicFMaximum | AtomicFMinimum => {
+                Float
+            }
+            AtomicFMaximumNum | AtomicFMinimumNum => Float,
+            _ => Int,
+        },
     }
 }
 

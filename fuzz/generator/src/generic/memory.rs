@@ -23,14 +23,9 @@ pub(super) struct Address {
 const ORDERINGS: [Ordering; 3] = [Ordering::Monotonic, Ordering::Sequential, Ordering::Unordered];
 
 static ATOMICS: LazyLock<Vec<Opcode>> = LazyLock::new(|| {
-    let is_atomic = |opcode: &Opcode| {
-        use Shape::*;
-        matches!(
-            opcode.desc().shape,
-            Some(ReadModifyWrite | CompareExchange | CompareExchangeWithSuccess | Fence)
-        )
-    };
-    Opcode::SHARED.iter().copied().filter(is_atomic).collect()
+    use Shape::*;
+    let shapes = [ReadModifyWrite, CompareExchange, CompareExchangeWithSuccess, Fence].map(Some);
+    Opcode::SHARED.iter().copied().filter(|opcode| shapes.contains(&opcode.desc().shape)).collect()
 });
 
 impl Builder<'_> {
@@ -162,21 +157,15 @@ impl Builder<'_> {
         mem
     }
 
-    fn emit_access(
-        &mut self,
-        opcode: Opcode,
-        results: &[Ty],
-        inputs: &[Operand],
-        mem: &[MemOperand],
-    ) -> Inst {
-        let inst = self.emit(opcode, InstFlags::empty(), results, inputs);
+    fn emit_mem(&mut self, op: Opcode, defs: &[Ty], uses: &[Operand], mem: &[MemOperand]) -> Inst {
+        let inst = self.emit(op, InstFlags::empty(), defs, uses);
         self.function.set_mem_operands(inst, mem);
         inst
     }
 
     pub fn load(&mut self, opcode: Opcode, ty: Ty, stored: Ty, address: Address) -> VReg {
         let mem = self.mem_operand(AccessFlags::LOAD, stored, address);
-        let inst = self.emit_access(opcode, &[ty], &[Operand::read(address.pointer)], &[mem]);
+        let inst = self.emit_mem(opcode, &[ty], &[Operand::read(address.pointer)], &[mem]);
         let result = self.result(inst, 0);
         // A stack object starts undefined, and anything may have been stored.
         self.set_maybe_undefined(result);
@@ -185,7 +174,7 @@ impl Builder<'_> {
 
     pub fn store(&mut self, value: VReg, stored: Ty, address: Address) {
         let mem = self.mem_operand(AccessFlags::STORE, stored, address);
-        self.emit_access(Opcode::Store, &[], &reads(&[value, address.pointer]), &[mem]);
+        self.emit_mem(Opcode::Store, &[], &reads(&[value, address.pointer]), &[mem]);
     }
 
     /// Stores `value` where no other is.
@@ -199,7 +188,7 @@ impl Builder<'_> {
             (self.next_out(ty.bytes(), 1), self.function.add_vreg(self.pointer_ty()));
         self.append(Opcode::GlobalValue, &[Operand::def(pointer), symbol]);
         let mem = MemOperand::new(AccessFlags::STORE, ty, 1);
-        self.emit_access(Opcode::Store, &[], &reads(&[value, pointer]), &[mem]);
+        self.emit_mem(Opcode::Store, &[], &reads(&[value, pointer]), &[mem]);
     }
 
     fn resizing_float_access(&mut self) {
@@ -209,7 +198,7 @@ impl Builder<'_> {
         if is_store {
             let inputs = reads(&[self.float_value(wide), address.pointer]);
             let mem = self.mem_operand(AccessFlags::STORE, narrow, address);
-            self.emit_access(Opcode::FpTruncStore, &[], &inputs, &[mem]);
+            self.emit_mem(Opcode::FpTruncStore, &[], &inputs, &[mem]);
         } else {
             self.load(Opcode::FpExtLoad, wide, narrow, address);
         }
@@ -227,7 +216,7 @@ impl Builder<'_> {
         if is_store {
             inputs.insert(0, Operand::read(self.value(ty)));
             let mem = self.mem_operand(AccessFlags::STORE, ty, address);
-            self.emit_access(Opcode::IndexedStore, &[pointer], &inputs, &[mem]);
+            self.emit_mem(Opcode::IndexedStore, &[pointer], &inputs, &[mem]);
         } else {
             let mem = self.mem_operand(AccessFlags::LOAD, ty, address);
             let mut opcode = Opcode::IndexedLoad;
@@ -236,7 +225,7 @@ impl Builder<'_> {
                     self.source.pick(&[opcode, Opcode::IndexedSExtLoad, Opcode::IndexedZExtLoad]);
             }
             let result = if opcode == Opcode::IndexedLoad { ty } else { Ty::S64 };
-            let inst = self.emit_access(opcode, &[result, pointer], &inputs, &[mem]);
+            let inst = self.emit_mem(opcode, &[result, pointer], &inputs, &[mem]);
             self.set_maybe_undefined(self.result(inst, 0));
         }
     }
@@ -246,7 +235,7 @@ impl Builder<'_> {
         let opcode = if self.recipe.dialect.has(drawn) { drawn } else { Opcode::AtomicXchg };
         if opcode == Opcode::Fence {
             // Sequentially consistent, across the system.
-            self.emit_access(opcode, &[], &[Operand::Imm(7), Operand::Imm(1)], &[]);
+            self.emit_mem(opcode, &[], &[Operand::Imm(7), Operand::Imm(1)], &[]);
             return;
         }
         let (ty, base) = (Ty::scalar(self.source.pick(&[32, 64, 16])), self.base(true));
@@ -260,7 +249,7 @@ impl Builder<'_> {
             inputs.push(Operand::read(self.value(ty)));
         }
         let results = &[ty, Ty::S1][..opcode.desc().defs.len()];
-        let inst = self.emit_access(opcode, results, &inputs, &[mem]);
+        let inst = self.emit_mem(opcode, results, &inputs, &[mem]);
         for index in 0..results.len() {
             self.set_maybe_undefined(self.result(inst, index));
         }
@@ -279,26 +268,23 @@ impl Builder<'_> {
         } else {
             self.source.pick(&[0, 1, 2, 4, 8, 16, 3, 7])
         };
-        let index = self.index_ty();
-        let is_variable =
-            bytes > 0 && !matches!(opcode, MemCpyInline | MemSetInline) && self.source.one_in(8);
-        let length = if is_variable {
+        let is_inline = |opcode| matches!(opcode, MemCpyInline | MemSetInline);
+        let (index, room) = (self.index_ty(), World::BUFFER_BYTES - bytes);
+        let length = if bytes > 0 && !is_inline(opcode) && self.source.one_in(8) {
             self.below_power_of_two(index, bytes)
         } else {
             self.constant(index, bytes.into())
         };
-        let (base, offset) = (self.base(true), self.source.range(0, World::BUFFER_BYTES - bytes));
+        let (base, offset) = (self.base(true), self.source.range(0, room));
         let offset = if self.source.one_in(2) { offset } else { 0 };
         let to = self.offset_from(base, offset);
-        let mut mem = smallvec::SmallVec::<[_; 2]>::new();
-        mem.push(self.bulk_operand(AccessFlags::STORE, to));
+        let mut mem = vec![self.bulk_operand(AccessFlags::STORE, to)];
         let mut inputs = reads(&[to.pointer]);
         match opcode {
             BZero => {}
             MemSet | MemSetInline => inputs.push(Operand::read(self.value(Ty::S8))),
             _ => {
-                let (other, start) =
-                    (self.base(false), self.source.range(0, World::BUFFER_BYTES - bytes));
+                let (other, start) = (self.base(false), self.source.range(0, room));
                 let overlaps = start != offset && start.abs_diff(offset) < bytes;
                 if overlaps && self.is_same_object(base, other) {
                     opcode = MemMove;
@@ -309,10 +295,10 @@ impl Builder<'_> {
             }
         }
         inputs.push(Operand::read(length));
-        if !matches!(opcode, MemCpyInline | MemSetInline) {
+        if !is_inline(opcode) {
             inputs.push(Operand::Imm(0));
         }
-        self.emit_access(opcode, &[], &inputs, &mem);
+        self.emit_mem(opcode, &[], &inputs, &mem);
     }
 
     fn bulk_operand(&mut self, flags: AccessFlags, address: Address) -> MemOperand {

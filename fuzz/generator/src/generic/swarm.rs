@@ -3,11 +3,11 @@
 
 use std::sync::LazyLock;
 
-use mirdiff_mir::{Opcode, Shape, Ty};
+use mirdiff_mir::{Opcode, Ty};
 use smallvec::SmallVec;
 
-use crate::source::{Choose, Source};
-use crate::{Dialect, Recipe};
+use super::instructions::Family;
+use crate::{Choose, Dialect, Recipe, Source};
 
 pub(super) struct Swarm {
     pub opcodes: SmallVec<[Opcode; 12]>,
@@ -29,27 +29,16 @@ pub(super) struct Swarm {
 
 /// The generic opcodes that compute a value from values, in groups that rules tend to combine.
 static TOPICS: LazyLock<[Vec<Opcode>; 4]> = LazyLock::new(|| {
-    use Shape::*;
     let mut topics = [const { Vec::new() }; 4];
     for &opcode in Opcode::SHARED {
-        let topic = match opcode.desc().shape {
+        let topic = match Family::of(opcode) {
             _ if Dialect::NEW_OPCODES.contains(&opcode) => continue,
             _ if CORE.contains(&opcode) => 0,
-            Some(
-                Identity | Unary | Binary | Shift | Funnel | BitField | Count | DivRem | Overflow
-                | Carry | FixedPoint | InReg | AssertAlign | Truncate | ThreeWay | PtrAdd
-                | PtrToInt | IntToPtr | Merge | Unmerge | Extract | Insert,
-            ) => 1,
-            Some(
-                FloatUnary | FloatBinary | FloatTernary | CopySign | FloatScale | FloatCompare
-                | FloatClass | FloatExtend | FloatTruncate | FloatToInt | IntToFloat,
-            ) => 2,
-            Some(
-                Bitcast | BuildVector | BuildVectorTrunc | Concat | ExtractLane | InsertLane
-                | ExtractSubvector | InsertSubvector | Shuffle | Compress | Reduce | FloatReduce
-                | OrderedReduce,
-            ) => 3,
-            _ => continue,
+            _ if opcode == Opcode::Bitcast => 3,
+            Some(Family::Int | Family::Resizing | Family::Pointer | Family::Regrouping) => 1,
+            Some(Family::Float) => 2,
+            Some(Family::Vector) => 3,
+            None => continue,
         };
         topics[topic].push(opcode);
     }

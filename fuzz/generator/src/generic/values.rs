@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use mirdiff_mir::{IntPredicate, Opcode, Ty, VReg};
+use mirdiff_mir::{IntPredicate, Opcode, Operand, Ty, VReg};
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::Choose;
-use crate::numbers;
+use super::emit::with_predicate;
+use crate::{Choose, numbers};
 
 impl Builder<'_> {
     pub fn scalar_ty(&mut self) -> Ty {
@@ -89,7 +89,7 @@ impl Builder<'_> {
     /// Any value: mostly a variable, else a constant, and in some functions undef.
     pub fn value(&mut self, ty: Ty) -> VReg {
         match self.source.below(16) {
-            15 if self.swarm.has_undef => self.undef(ty),
+            15 if self.swarm.has_undef => self.plain(Opcode::Undef, ty, &[]),
             12.. => self.any_constant(ty),
             _ => self.non_constant(ty),
         }
@@ -97,7 +97,7 @@ impl Builder<'_> {
 
     pub fn float_value(&mut self, ty: Ty) -> VReg {
         match self.source.below(16) {
-            15 if self.swarm.has_undef => self.undef(ty),
+            15 if self.swarm.has_undef => self.plain(Opcode::Undef, ty, &[]),
             11.. => {
                 let bits = numbers::float(&mut self.source, ty.lane_bits());
                 self.float_constant(ty, bits)
@@ -127,7 +127,7 @@ impl Builder<'_> {
         self.constant_lanes(ty, |b| b.number(ty.lane_bits()))
     }
 
-    /// A constant from `draw`. A vector is mostly a splat, but may differ by lane, or have undef in one.
+    /// A constant from `draw`. A vector is mostly a splat, but its lanes may differ or be undef.
     pub fn constant_lanes(&mut self, ty: Ty, mut draw: impl FnMut(&mut Self) -> u128) -> VReg {
         let value = draw(self);
         if !ty.is_vector() || !self.source.one_in(3) {
@@ -136,7 +136,7 @@ impl Builder<'_> {
         let first = self.constant(ty.lane(), value);
         let lanes = (0..ty.lanes()).map(|_| match self.source.below(4) {
             0 | 1 => first,
-            3 if self.swarm.has_undef => self.undef(ty.lane()),
+            3 if self.swarm.has_undef => self.plain(Opcode::Undef, ty.lane(), &[]),
             _ => {
                 let value = draw(self);
                 self.constant(ty.lane(), value)
@@ -218,8 +218,8 @@ impl Builder<'_> {
         } else {
             self.any_constant(operand_ty)
         };
-        let predicate = self.source.pick(IntPredicate::ALL);
-        self.compare(predicate, ty, [a, b])
+        let predicate = Operand::IntPredicate(self.source.pick(IntPredicate::ALL));
+        self.several(Opcode::ICmp, &[ty], &with_predicate(predicate, [a, b]))
     }
 
     /// A one-bit condition for each of `lanes`, which is seldom undefined or poison.

@@ -9,16 +9,17 @@ use mirdiff_mir::{Function, Stage, Target};
 use crate::convention::Convention;
 use crate::{Recipe, Source};
 
-pub(crate) type Generator = fn(Recipe, Source<'_>) -> Function;
+/// The flag is `is_native`.
+pub(crate) type Generator = fn(Recipe, Source<'_>, bool) -> Function;
 
 /// Enough for generic code. Selected code also implements the hooks of `builder` and `flow`.
 pub(crate) trait Hooks {
     fn convention(&self) -> Convention;
     /// Whether generic code has `i32` and `f32` in place of `s32`, in the releases that can.
     fn has_typed_scalars(&self) -> bool;
-    fn generator(&self, stage: Stage) -> Option<Generator>;
-    /// One that leaves out all that a processor could not run, or would run to another result.
-    fn native_generator(&self, stage: Stage) -> Option<Generator>;
+    /// What makes selected code at `stage`, if anything does. Native code leaves out all that a
+    /// processor could not run, or would run to another result than the interpreter.
+    fn selected(&self, stage: Stage, is_native: bool) -> Option<Generator>;
 }
 
 pub(crate) fn hooks(target: Target) -> &'static dyn Hooks {

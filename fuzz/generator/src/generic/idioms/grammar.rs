@@ -93,7 +93,7 @@ struct Names<'a> {
     choices: Vec<&'a str>,
 }
 
-/// Panics on a mistake in the file, which any test then shows.
+/// Panics on a mistake in the file, which any test then finds.
 fn read(text: &str) -> Grammar {
     let mut section = "";
     let mut lines = Vec::new();

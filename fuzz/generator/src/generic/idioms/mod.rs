@@ -151,7 +151,7 @@ impl<'a, 'b> Instance<'a, 'b> {
     fn value(&mut self, expr: &Expr, ty: Ty, role: Role) -> VReg {
         let value = match expr {
             Expr::Any => self.fresh(ty, role),
-            Expr::Undef => self.b.undef(ty),
+            Expr::Undef => self.b.plain(Opcode::Undef, ty, &[]),
             Expr::Variable(name) => self.variable(*name, ty, role),
             Expr::Number(number) => self.constant(*number, ty, role),
             Expr::Bind(name, expr) => {

@@ -1,29 +1,21 @@
 //! Works out the inputs of an operation from its result type, shape by shape.
 
-use mirdiff_mir::{
-    FloatPredicate, InstFlags, IntPredicate, Opcode, Operand, Shape, Traits, Ty, VReg,
-};
-use smallvec::SmallVec;
+use mirdiff_mir::{FloatPredicate, IntPredicate, Opcode, Operand, Shape, Traits, Ty, VReg};
 
 use super::grammar::{Expr, Operation};
 use super::leaves::is_float;
 use super::{Instance, Role};
 use crate::Choose;
-use crate::generic::emit::reads;
+use crate::convention::Values;
+use crate::generic::emit::{reads, with_imm, with_predicate};
 
 /// The type and the role of an input.
 pub(super) type Need = (Ty, Role);
 
 impl Instance<'_, '_> {
     /// `None`, with nothing built, if the operation can't give `ty` or the dialect lacks it.
-    pub(super) fn apply(
-        &mut self,
-        operation: Operation,
-        inputs: &[Expr],
-        ty: Ty,
-        role: Role,
-    ) -> Option<VReg> {
-        let opcode = match operation {
+    pub fn apply(&mut self, op: Operation, inputs: &[Expr], ty: Ty, role: Role) -> Option<VReg> {
+        let opcode = match op {
             Operation::Opcode(opcode) if self.b.recipe.dialect.has(opcode) => opcode,
             Operation::Opcode(_) => return None,
             Operation::Compare(predicate) => {
@@ -50,32 +42,25 @@ impl Instance<'_, '_> {
                 &[(ty.with_lane_bits(bits), Role::Int)]
             }
             _ if ty.holds_pointers() => return None,
-            Some(shape) => return self.on_numbers(opcode, shape, inputs, ty),
+            Some(_) => return self.on_numbers(opcode, inputs, ty),
         };
         Some(self.simple(opcode, ty, inputs, needs))
     }
 
-    fn on_numbers(
-        &mut self,
-        opcode: Opcode,
-        shape: Shape,
-        inputs: &[Expr],
-        ty: Ty,
-    ) -> Option<VReg> {
+    fn on_numbers(&mut self, opcode: Opcode, inputs: &[Expr], ty: Ty) -> Option<VReg> {
         use Shape::*;
         let (bits, int, float) = (ty.lane_bits(), (ty, Role::Int), (ty, Role::Float));
+        let (half, double) = (bits.div_ceil(2), 2 * bits);
         let amount = (ty.with_lane_bits(self.amount_bits.unwrap_or(bits)), Role::Amount(bits));
         let compared = (self.compared.with_lanes(ty.lanes()), Role::Int);
-        let needs: &[Need] = match shape {
+        let needs: &[Need] = match opcode.desc().shape? {
             Unary if opcode == Opcode::Bswap && bits % 16 != 0 => return None,
             Unary | Count => &[int],
             Binary if opcode.is(Traits::TRAPS) => &[int, (ty, Role::Divisor)],
             Binary => &[int, int],
             Shift => &[int, amount],
             Funnel => &[int, int, amount],
-            BitField if ty.is_scalar() => {
-                &[int, (ty, Role::Amount(bits.div_ceil(2))), (ty, Role::Size(bits.div_ceil(2)))]
-            }
+            BitField if ty.is_scalar() => &[int, (ty, Role::Amount(half)), (ty, Role::Size(half))],
             Extend => &[(self.narrower(ty)?, Role::Int)],
             Truncate => &[(self.wider(ty)?, Role::Int)],
             ThreeWay if bits >= 2 => &[compared, compared],
@@ -84,10 +69,8 @@ impl Instance<'_, '_> {
             FloatBinary | CopySign if is_float(ty) => &[float, float],
             FloatTernary if is_float(ty) => &[float, float, float],
             FloatScale if is_float(ty) && ty.is_scalar() => &[float, (Ty::S32, Role::Amount(8))],
-            FloatExtend if matches!(bits, 32 | 64) => &[(ty.with_lane_bits(bits / 2), Role::Float)],
-            FloatTruncate if matches!(bits, 16 | 32) => {
-                &[(ty.with_lane_bits(2 * bits), Role::Float)]
-            }
+            FloatExtend if matches!(bits, 32 | 64) => &[(ty.with_lane_bits(half), Role::Float)],
+            FloatTruncate if matches!(bits, 16 | 32) => &[(ty.with_lane_bits(double), Role::Float)],
             FloatToInt if ty.is_scalar() || matches!(opcode, Opcode::FpToSi | Opcode::FpToUi) => {
                 &[self.float_need(ty)]
             }
@@ -96,8 +79,7 @@ impl Instance<'_, '_> {
             InReg if opcode == Opcode::SExtInReg && bits >= 2 => {
                 let value = self.value(&inputs[0], ty, Role::Int);
                 let size = self.size(&inputs[1], bits).clamp(1, bits - 1);
-                let operands = [Operand::read(value), Operand::Imm(size.into())];
-                return Some(self.b.op_with(opcode, ty, &operands));
+                return Some(self.b.op_with(opcode, ty, &with_imm(&[value], size)));
             }
             Compare => {
                 let predicate = Operand::IntPredicate(self.b.source.pick(IntPredicate::ALL));
@@ -109,23 +91,18 @@ impl Instance<'_, '_> {
             }
             Load | ExtendingLoad => return self.load(opcode, &inputs[0], ty),
             Store => return self.store(&inputs[0], ty),
-            _ => return self.regroup(opcode, shape, inputs, ty),
+            _ => return self.regroup(opcode, inputs, ty),
         };
         Some(self.simple(opcode, ty, inputs, needs))
     }
 
-    pub(super) fn inputs(&mut self, inputs: &[Expr], needs: &[Need]) -> SmallVec<[VReg; 4]> {
+    pub fn inputs(&mut self, inputs: &[Expr], needs: &[Need]) -> Values {
         assert_eq!(inputs.len(), needs.len(), "a pattern has the wrong number of inputs");
         inputs.iter().zip(needs).map(|(input, &(ty, role))| self.value(input, ty, role)).collect()
     }
 
     /// Rules must cope with either order, and with a constant on the left.
-    fn shuffled_inputs(
-        &mut self,
-        opcode: Opcode,
-        inputs: &[Expr],
-        needs: &[Need],
-    ) -> SmallVec<[VReg; 4]> {
+    fn shuffled_inputs(&mut self, opcode: Opcode, inputs: &[Expr], needs: &[Need]) -> Values {
         let mut values = self.inputs(inputs, needs);
         let commutes = opcode.desc().commutes.is_some();
         let may_swap = needs.len() >= 2 && needs[0] == needs[1];
@@ -135,13 +112,7 @@ impl Instance<'_, '_> {
         values
     }
 
-    pub(super) fn simple(
-        &mut self,
-        opcode: Opcode,
-        ty: Ty,
-        inputs: &[Expr],
-        needs: &[Need],
-    ) -> VReg {
+    pub fn simple(&mut self, opcode: Opcode, ty: Ty, inputs: &[Expr], needs: &[Need]) -> VReg {
         let values = self.shuffled_inputs(opcode, inputs, needs);
         let result = self.b.op(opcode, ty, &values);
         if needs.iter().any(|(_, role)| matches!(role, Role::Amount(_) | Role::Index(_))) {
@@ -155,31 +126,24 @@ impl Instance<'_, '_> {
         let flag = if takes_carry { ty.with_lane_bits(1) } else { self.b.boolean_ty(ty) };
         let needs = [(ty, Role::Int), (ty, Role::Int), (flag, Role::Int)];
         let values = self.shuffled_inputs(opcode, inputs, &needs[..inputs.len()]);
-        let inst = self.b.emit(opcode, InstFlags::empty(), &[ty, flag], &reads(&values));
-        self.b.result(inst, 0)
+        self.b.several(opcode, &[ty, flag], &reads(&values))
     }
 
     fn float_need(&self, like: Ty) -> Need {
-        let lane = if is_float(self.compared) {
-            self.compared
-        } else {
-            Ty::scalar(self.b.swarm.float_bits)
-        };
-        (like.with_lane_bits(lane.lane_bits()), Role::Float)
+        let (compared, usual) = (self.compared.lane_bits(), self.b.swarm.float_bits);
+        (like.with_lane_bits(if is_float(self.compared) { compared } else { usual }), Role::Float)
     }
 
     fn compare(&mut self, predicate: Operand, inputs: &[Expr], ty: Ty) -> Option<VReg> {
+        let of = |lane: Ty| (lane.with_lanes(ty.lanes()), Role::Int);
         let (opcode, need) = match predicate {
             _ if ty.holds_pointers() => return None,
             Operand::FloatPredicate(_) => (Opcode::FCmp, self.float_need(ty)),
-            _ if self.bends(16) => {
-                (Opcode::ICmp, (self.b.pointer_ty().with_lanes(ty.lanes()), Role::Int))
-            }
-            _ => (Opcode::ICmp, (self.compared.with_lanes(ty.lanes()), Role::Int)),
+            _ if self.bends(16) => (Opcode::ICmp, of(self.b.pointer_ty())),
+            _ => (Opcode::ICmp, of(self.compared)),
         };
         let values = self.shuffled_inputs(opcode, inputs, &[need, need]);
-        let operands = [predicate, Operand::read(values[0]), Operand::read(values[1])];
-        Some(self.b.op_with(opcode, ty, &operands))
+        Some(self.b.op_with(opcode, ty, &with_predicate(predicate, [values[0], values[1]])))
     }
 
     /// A number of bits, for an immediate or a memory operand.

@@ -12,41 +12,45 @@ use crate::Choose;
 const MAX_LANES: u32 = 16;
 
 impl Instance<'_, '_> {
-    pub(super) fn regroup(
-        &mut self,
-        opcode: Opcode,
-        shape: Shape,
-        inputs: &[Expr],
-        ty: Ty,
-    ) -> Option<VReg> {
+    pub fn regroup(&mut self, opcode: Opcode, inputs: &[Expr], ty: Ty) -> Option<VReg> {
+        use Shape::*;
+        let (lanes, half) = (ty.lanes(), ty.lanes() / 2);
+        let (piece, count) = match (opcode.desc().shape?, ty.is_vector()) {
+            (Merge, false) => self.piece_of(ty)?,
+            (BuildVector, true) => (ty.lane(), lanes),
+            (BuildVectorTrunc, true) => (self.wider(ty.lane())?, lanes),
+            (Concat, true) if lanes >= 4 && lanes.is_multiple_of(2) => (ty.with_lanes(half), 2),
+            (Shuffle, true) => return Some(self.shuffle(inputs, ty)),
+            _ => return self.on_lanes(opcode, inputs, ty),
+        };
+        let (outer, mut values) = (self.position, SmallVec::<[_; 8]>::new());
+        for index in 0..count {
+            self.position = Some((index, count));
+            // The last expression is repeated as often as needed.
+            let input = &inputs[(index as usize).min(inputs.len() - 1)];
+            values.push(self.value(input, piece, Role::Int));
+        }
+        self.position = outer;
+        if self.bends(8) {
+            values.swap(0, count as usize - 1);
+        }
+        Some(self.b.plain(opcode, ty, &values))
+    }
+
+    fn on_lanes(&mut self, opcode: Opcode, inputs: &[Expr], ty: Ty) -> Option<VReg> {
+        use Role::{Index, Int};
         use Shape::*;
         let (lanes, index) = (ty.lanes(), self.b.index_ty());
-        let vector = ty.with_lanes(self.b.swarm.lanes);
-        let needs: &[Need] = match (shape, ty.is_vector()) {
-            (Merge, false) => return Some(self.joined(opcode, ty, inputs, self.piece_of(ty)?)),
-            (BuildVector, true) => {
-                return Some(self.joined(opcode, ty, inputs, (ty.lane(), lanes)));
-            }
-            (BuildVectorTrunc, true) => {
-                let wide = self.wider(ty.lane())?;
-                return Some(self.joined(opcode, ty, inputs, (wide, lanes)));
-            }
-            (Concat, true) if lanes >= 4 && lanes % 2 == 0 => {
-                return Some(self.joined(opcode, ty, inputs, (ty.with_lanes(lanes / 2), 2)));
-            }
-            (Shuffle, true) => return Some(self.shuffle(inputs, ty)),
-            (Bitcast, true) if ty.bits() <= Ty::MAX_BITS && !self.bends(3) => {
-                &[(Ty::scalar(ty.bits()), Role::Int)]
-            }
+        let (vector, bits) = (ty.with_lanes(self.b.swarm.lanes), ty.bits());
+        let needs: &[Need] = match (opcode.desc().shape?, ty.is_vector()) {
+            (Bitcast, true) if bits <= Ty::MAX_BITS && !self.bends(3) => &[(Ty::scalar(bits), Int)],
             (Bitcast, _) if lanes <= MAX_LANES / 2 => {
                 let (piece, count) = self.piece_of(ty.lane())?;
-                &[(piece.with_lanes(count * lanes), Role::Int)]
+                &[(piece.with_lanes(count * lanes), Int)]
             }
-            (ExtractLane, false) => &[(vector, Role::Int), (index, Role::Index(vector.lanes()))],
-            (InsertLane, true) => {
-                &[(ty, Role::Int), (ty.lane(), Role::Int), (index, Role::Index(lanes))]
-            }
-            (Reduce, false) => &[(vector, Role::Int)],
+            (ExtractLane, false) => &[(vector, Int), (index, Index(vector.lanes()))],
+            (InsertLane, true) => &[(ty, Int), (ty.lane(), Int), (index, Index(lanes))],
+            (Reduce, false) => &[(vector, Int)],
             _ => return None,
         };
         Some(self.simple(opcode, ty, inputs, needs))
@@ -57,27 +61,6 @@ impl Instance<'_, '_> {
         let count =
             [self.pieces, 2, 3].into_iter().find(|&count| whole.bits().is_multiple_of(count))?;
         Some((Ty::scalar(whole.bits() / count), count))
-    }
-
-    /// `count` inputs of type `piece`. The last expression is repeated as often as needed.
-    fn joined(
-        &mut self,
-        opcode: Opcode,
-        ty: Ty,
-        inputs: &[Expr],
-        (piece, count): (Ty, u32),
-    ) -> VReg {
-        let outer = self.position;
-        let values = (0..count).map(|index| {
-            self.position = Some((index, count));
-            self.value(&inputs[(index as usize).min(inputs.len() - 1)], piece, Role::Int)
-        });
-        let mut values: SmallVec<[_; 8]> = values.collect();
-        self.position = outer;
-        if self.bends(8) {
-            values.swap(0, count as usize - 1);
-        }
-        self.b.plain(opcode, ty, &values)
     }
 
     fn shuffle(&mut self, inputs: &[Expr], ty: Ty) -> VReg {

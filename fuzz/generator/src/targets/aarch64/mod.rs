@@ -18,11 +18,7 @@ impl Hooks for AArch64 {
         true
     }
 
-    fn generator(&self, stage: Stage) -> Option<Generator> {
-        (stage == Stage::Generic).then_some(crate::generic::generate)
-    }
-
-    fn native_generator(&self, _: Stage) -> Option<Generator> {
+    fn selected(&self, _: Stage, _: bool) -> Option<Generator> {
         None
     }
 }

@@ -51,7 +51,7 @@ impl Builder<'_> {
         let types = self.code.result_types.clone().into_iter();
         let results: SmallVec<[_; 2]> =
             types.map(|ty| self.input(Kind::MaybeUndefined(ty))).collect();
-        self.store_unread(first, &[]);
+        self.close_scope(first, &[]);
         self.emit(Opcode::RETURN, &results);
     }
 }

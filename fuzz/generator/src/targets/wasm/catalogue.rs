@@ -22,28 +22,19 @@ pub(super) fn families(ty: ValType) -> &'static Families {
         use Op::*;
         let mut by_type: [Families; 5] = Default::default();
         for opcode in Opcode::all() {
-            let families = &mut by_type[result_type(opcode) as usize];
-            match opcode.op() {
-                Argument => families.arguments.push(opcode),
-                Load { .. } => families.loads.push(opcode),
-                Store { .. } => families.stores.push(opcode),
-                Select
-                | IntUnary(_)
-                | IntBinary(_)
-                | Eqz
-                | IntCompare(_)
-                | FloatUnary(_)
-                | FloatBinary(_)
-                | FloatCompare(_)
-                | Convert(..)
-                | Wide(_)
-                | VectorConst(_)
-                | Splat(_)
-                | ExtractLane { .. }
-                | ReplaceLane(_)
-                | LaneWise(..) => families.arithmetic.push(opcode),
-                _ => {}
-            }
+            let Families { arithmetic, arguments, loads, stores } =
+                &mut by_type[result_type(opcode) as usize];
+            let family = match opcode.op() {
+                Argument => arguments,
+                Load { .. } => loads,
+                Store { .. } => stores,
+                Select | IntUnary(_) | IntBinary(_) | Eqz | IntCompare(_) | Wide(_) => arithmetic,
+                FloatUnary(_) | FloatBinary(_) | FloatCompare(_) | Convert(..) => arithmetic,
+                VectorConst(_) | Splat(_) | ExtractLane { .. } | ReplaceLane(_) => arithmetic,
+                LaneWise(..) => arithmetic,
+                _ => continue,
+            };
+            family.push(opcode);
         }
         by_type
     });

@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::catalogue::at_i32;
 use super::{Builder, Kind, Selected};
 use crate::Choose;
+use crate::convention::Values;
 use crate::flow::{Branches, Kinds, Nested, NestingOdds};
 
 impl Branches for Selected {
@@ -70,11 +71,7 @@ impl Nested for Selected {
         if b.source.one_in(3) { smallvec![b.source.pick(&b.swarm.types)] } else { smallvec![] }
     }
 
-    fn value(b: &mut Builder<'_>, ty: ValType) -> VReg {
-        b.variable(Kind::Data(ty))
-    }
-
-    fn next_value(b: &mut Builder<'_>, ty: ValType) -> VReg {
+    fn value(b: &mut Builder<'_>, ty: ValType, _: bool) -> VReg {
         b.variable(Kind::Data(ty))
     }
 
@@ -86,13 +83,13 @@ impl Nested for Selected {
         b.adopt(reg, Kind::Data(b.ty(reg)));
     }
 
-    fn store(b: &mut Builder<'_>, value: VReg) {
-        let zero = b.private_constant(ValType::I32, 0);
-        b.store_to_out(value, zero);
+    fn store(b: &mut Builder<'_>, values: &[VReg]) {
+        b.store_to_out(values);
     }
 
-    fn store_unread(b: &mut Builder<'_>, first: usize, kept: &[VReg]) {
-        b.store_unread(first, kept);
+    fn unread(b: &mut Builder<'_>, first: usize) -> Values {
+        let unread = b.scope[first..].iter().filter(|it| it.is_unread && it.kind != Kind::Pointer);
+        unread.map(|variable| variable.reg).collect()
     }
 
     fn exit_early(b: &mut Builder<'_>) {

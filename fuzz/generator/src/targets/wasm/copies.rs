@@ -50,7 +50,8 @@ impl Builder<'_> {
     }
 
     pub fn debug_value(&mut self, ty: ValType) {
-        let reg = self.existing(Kind::Data(ty)).map_or(Reg::None, |variable| variable.reg.into());
+        let found = self.find(|variable| Kind::Data(ty).accepts(variable.kind));
+        let reg = found.map_or(Reg::None, |position| self.scope[position].reg.into());
         let [reg, none] = [reg, Reg::None].map(Operand::read);
         let variable = self.source.pick(&self.code.catalogue.debug_variables);
         let expression = self.code.catalogue.debug_expression;

@@ -53,7 +53,7 @@ impl Builder<'_> {
         operands[0].as_vreg().expect("it is a result")
     }
 
-    /// An opcode whose result changes with any change in an input: one that commutes, or one that doesn't.
+    /// An opcode that passes on any change in an input: one that commutes, or one that doesn't.
     pub fn mixing_opcode(&mut self, ty: ValType) -> Opcode {
         let commutes = self.source.one_in(2);
         let int = if commutes { IntBinary::Add } else { IntBinary::Sub };
@@ -69,11 +69,9 @@ impl Builder<'_> {
     fn inputs_for(&mut self, opcode: Opcode) -> (SmallVec<[Operand; 4]>, bool) {
         let (desc, op) = (opcode.desc(), opcode.op());
         // These expose the sign or the payload of a NaN, which Wasm leaves open.
-        let mut may_be_undefined = matches!(
-            op,
-            Op::Convert(Conversion::Reinterpret, ValType::F32 | ValType::F64)
-                | Op::FloatBinary(FloatBinary::CopySign)
-        );
+        let is_float_cast =
+            matches!(op, Op::Convert(Conversion::Reinterpret, from) if from.is_float());
+        let mut may_be_undefined = is_float_cast || op == Op::FloatBinary(FloatBinary::CopySign);
         let mut inputs = SmallVec::new();
         for (index, &kind) in desc.uses.iter().enumerate() {
             inputs.push(match (kind, op) {

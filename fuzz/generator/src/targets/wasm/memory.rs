@@ -69,26 +69,16 @@ impl Builder<'_> {
         self.describe(inst, opcode, AccessFlags::STORE);
     }
 
-    /// Stores `value` where no other is. `zero` is the base address.
-    pub fn store_to_out(&mut self, value: VReg, zero: VReg) {
-        let (ty, bits) = (self.ty(value), self.ty(value).bits());
-        let opcode = Opcode::new(Op::Store { bytes: (bits / 8) as u8 }, ty);
-        let offset = self.next_out(bits / 8, 1);
-        let inst = self.emit(opcode, &[ZERO, offset, Operand::read(zero), Operand::read(value)]);
-        let mem = MemOperand::new(AccessFlags::STORE, Ty::scalar(bits), 1);
-        self.function.set_mem_operands(inst, &[mem]);
-    }
-
-    /// Stores the data in `scope[first..]` that nothing has read, other than `kept`.
-    pub fn store_unread(&mut self, first: usize, kept: &[VReg]) {
-        let mut zero = None;
-        for position in first..self.scope.len() {
-            let variable = self.scope[position];
-            if variable.is_unread && variable.kind != Kind::Pointer && !kept.contains(&variable.reg)
-            {
-                let zero = *zero.get_or_insert_with(|| self.private_constant(ValType::I32, 0));
-                self.store_to_out(variable.reg, zero);
-            }
+    pub fn store_to_out(&mut self, values: &[VReg]) {
+        let mut base = None;
+        for &value in values {
+            let (ty, bits) = (self.ty(value), self.ty(value).bits());
+            let base = *base.get_or_insert_with(|| self.private_constant(ValType::I32, 0));
+            let operands =
+                [ZERO, self.next_out(bits / 8, 1), Operand::read(base), Operand::read(value)];
+            let inst = self.emit(Opcode::new(Op::Store { bytes: (bits / 8) as u8 }, ty), &operands);
+            let mem = MemOperand::new(AccessFlags::STORE, Ty::scalar(bits), 1);
+            self.function.set_mem_operands(inst, &[mem]);
         }
     }
 

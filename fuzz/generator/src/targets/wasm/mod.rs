@@ -41,20 +41,13 @@ impl Hooks for Wasm {
         true
     }
 
-    fn generator(&self, stage: Stage) -> Option<Generator> {
-        match stage {
-            Stage::Generic => Some(crate::generic::generate),
-            Stage::NonSsa => Some(generate),
-            _ => None,
-        }
-    }
-
-    fn native_generator(&self, _: Stage) -> Option<Generator> {
-        None
+    fn selected(&self, stage: Stage, is_native: bool) -> Option<Generator> {
+        (stage == Stage::NonSsa && !is_native).then_some(generate)
     }
 }
 
 type Builder<'a> = crate::builder::Builder<'a, Selected>;
+type Statement = fn(&mut Builder<'_>, ValType);
 
 struct Selected {
     catalogue: Rc<Catalogue>,
@@ -65,7 +58,7 @@ struct Selected {
     last_input: usize,
 }
 
-fn generate(recipe: Recipe, mut source: Source<'_>) -> Function {
+fn generate(recipe: Recipe, mut source: Source<'_>, _: bool) -> Function {
     let (swarm, catalogue) = (Swarm::draw(recipe, &mut source), Catalogue::get());
     let (statements, results) = (source.range(3, 14), source.pick(&[1, 1, 1, 1, 1, 0, 2]));
     let result_types = (0..results).map(|_| source.pick(&swarm.types)).collect();
@@ -83,7 +76,7 @@ impl Code for Selected {
     type Variable = Variable;
 
     fn statement(b: &mut Builder<'_>) {
-        let statements: [(u8, fn(&mut Builder<'_>, ValType)); _] = [
+        let statements: [(u8, Statement); _] = [
             (12, |b, ty| _ = b.compute(ty)),
             (2, |b, ty| _ = b.any_constant(ty)),
             (b.swarm.copies, |b, ty| b.copy(ty)),

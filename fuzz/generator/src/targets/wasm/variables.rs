@@ -31,7 +31,7 @@ impl Kind {
     }
 
     /// Whether a value of kind `other` will do.
-    fn accepts(self, other: Self) -> bool {
+    pub fn accepts(self, other: Self) -> bool {
         match (self, other) {
             (Self::Data(ty) | Self::MaybeUndefined(ty), Self::Data(_) | Self::Index) => {
                 ty == other.ty()
@@ -104,16 +104,11 @@ impl Builder<'_> {
     }
 
     /// The position in `scope` of some variable that is `wanted`. Recent ones are likelier.
-    fn find(&mut self, wanted: impl Fn(&Variable) -> bool) -> Option<usize> {
-        let positions =
-            (0..self.scope.len()).rev().filter(|&position| wanted(&self.scope[position]));
-        let positions: SmallVec<[usize; 16]> = positions.take(16).collect();
-        let reach = if self.source.one_in(2) { positions.len() } else { positions.len().min(3) };
-        (reach != 0).then(|| positions[self.source.below(reach)])
-    }
-
-    pub fn existing(&mut self, kind: Kind) -> Option<Variable> {
-        self.find(|variable| kind.accepts(variable.kind)).map(|position| self.scope[position])
+    pub fn find(&mut self, wanted: impl Fn(&Variable) -> bool) -> Option<usize> {
+        let reach = if self.source.one_in(2) { 16 } else { 3 };
+        let fitting = (0..self.scope.len()).rev().filter(|&position| wanted(&self.scope[position]));
+        let positions: SmallVec<[usize; 16]> = fitting.take(reach).collect();
+        if positions.is_empty() { None } else { Some(self.source.pick(&positions)) }
     }
 
     pub fn mark_read(&mut self, reg: VReg) -> Kind {

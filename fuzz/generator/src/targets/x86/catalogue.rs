@@ -7,14 +7,9 @@ use mirdiff_mir::{OperandKind, RegClass, Traits};
 
 /// One opcode for each of 8, 16, 32 and 64 bits.
 #[derive(Clone, Copy)]
-pub(super) struct Sized([Opcode; 4]);
+pub(super) struct ByWidth([Opcode; 4]);
 
-impl Sized {
-    fn named(names: &str) -> Self {
-        let mut names = names.split(' ').map(Opcode::named);
-        Self([(); 4].map(|()| names.next().expect("four names")))
-    }
-
+impl ByWidth {
     pub fn at(self, bits: u32) -> Opcode {
         self.0[size_index(bits)]
     }
@@ -49,16 +44,16 @@ pub(super) struct Catalogue {
     pub vector: [RegClass; 3],
     pub index_class: RegClass,
     pub no_rex_bytes: RegClass,
-    pub store: Sized,
+    pub store: ByWidth,
     pub vector_store: [Opcode; 3],
-    pub literal: Sized,
-    pub and: Sized,
-    pub or: Sized,
+    pub literal: ByWidth,
+    pub and: ByWidth,
+    pub or: ByWidth,
     pub sign_fill: [Opcode; 3],
-    pub compares: [Sized; 4],
+    pub compares: [ByWidth; 4],
     pub lea: Opcode,
     pub short_address: Opcode,
-    pub load: Sized,
+    pub load: ByWidth,
     pub zero_extend: Opcode,
     pub move_quad: Opcode,
     pub decrement: Opcode,
@@ -74,19 +69,19 @@ pub(super) struct Catalogue {
 impl Catalogue {
     fn new() -> Self {
         let classes = |names: &str| names.split(' ').map(class).collect();
+        let by_width = |names: [&str; 4]| ByWidth(names.map(Opcode::named));
         let vector = ["fr32", "fr64", "vr128"].map(class);
         let uses_vectors = |opcode: &Opcode| {
             let mut kinds = opcode.desc().defs.iter().chain(opcode.desc().uses);
             kinds.any(|kind| matches!(kind, OperandKind::Class(class) if vector.contains(class)))
         };
+        let is_constant = |opcode: &Opcode| opcode.desc().traits.contains(Traits::REMATERIALIZABLE);
         let (on_vectors, others) = Opcode::all().filter(computes).partition(uses_vectors);
         Self {
             general_operations: by_operation(others),
             vector_operations: by_operation(on_vectors),
             commutable: Opcode::all().filter(may_commute).collect(),
-            constants: Opcode::all()
-                .filter(|opcode| opcode.desc().traits.contains(Traits::REMATERIALIZABLE))
-                .collect(),
+            constants: Opcode::all().filter(is_constant).collect(),
             general: [
                 classes("gr8 gr8_norex gr8_abcd_l"),
                 classes("gr16 gr16_abcd gr16_norex"),
@@ -98,22 +93,22 @@ impl Catalogue {
             vector,
             index_class: class("gr64_nosp"),
             no_rex_bytes: class("gr8_norex"),
-            store: Sized::named("MOV8mr MOV16mr MOV32mr MOV64mr"),
+            store: by_width(["MOV8mr", "MOV16mr", "MOV32mr", "MOV64mr"]),
             vector_store: ["MOVSSmr", "MOVSDmr", "MOVUPSmr"].map(Opcode::named),
-            literal: Sized::named("MOV8ri MOV16ri MOV32ri MOV64ri32"),
-            and: Sized::named("AND8ri AND16ri AND32ri AND64ri32"),
-            or: Sized::named("OR8ri OR16ri OR32ri OR64ri32"),
+            literal: by_width(["MOV8ri", "MOV16ri", "MOV32ri", "MOV64ri32"]),
+            and: by_width(["AND8ri", "AND16ri", "AND32ri", "AND64ri32"]),
+            or: by_width(["OR8ri", "OR16ri", "OR32ri", "OR64ri32"]),
             sign_fill: ["CWD", "CDQ", "CQO"].map(Opcode::named),
             compares: [
-                "CMP8rr CMP16rr CMP32rr CMP64rr",
-                "CMP8ri CMP16ri CMP32ri CMP64ri32",
-                "TEST8ri TEST16ri TEST32ri TEST64ri32",
-                "TEST8rr TEST16rr TEST32rr TEST64rr",
+                ["CMP8rr", "CMP16rr", "CMP32rr", "CMP64rr"],
+                ["CMP8ri", "CMP16ri", "CMP32ri", "CMP64ri32"],
+                ["TEST8ri", "TEST16ri", "TEST32ri", "TEST64ri32"],
+                ["TEST8rr", "TEST16rr", "TEST32rr", "TEST64rr"],
             ]
-            .map(Sized::named),
+            .map(by_width),
             lea: Opcode::named("LEA64r"),
             short_address: Opcode::named("MOV32ri64"),
-            load: Sized::named("MOV8rm MOV16rm MOV32rm MOV64rm"),
+            load: by_width(["MOV8rm", "MOV16rm", "MOV32rm", "MOV64rm"]),
             zero_extend: Opcode::named("MOV32rr"),
             move_quad: Opcode::named("MOV64rr"),
             decrement: Opcode::named("DEC32r"),
@@ -145,10 +140,8 @@ fn by_operation(opcodes: Vec<Opcode>) -> Vec<Vec<Opcode>> {
 
 fn computes(opcode: &Opcode) -> bool {
     use Op::*;
-    !matches!(
-        opcode.info().op,
-        Nop | Trap | Jump | JumpIf | JumpIndirect | Call | Return | CallFrame
-    )
+    let op = opcode.info().op;
+    !matches!(op, Nop | Trap | Jump | JumpIf | JumpIndirect | Call | Return | CallFrame)
 }
 
 /// Whether a second register input could take the place of the tied one, with some change or none.

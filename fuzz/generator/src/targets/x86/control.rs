@@ -4,7 +4,7 @@ use mirdiff_mir::targets::x86::{EFLAGS, Opcode};
 use mirdiff_mir::{Block, Operand, Reg, VReg};
 
 use super::catalogue::{CATALOGUE, general};
-use super::instructions::FlagsDef;
+use super::flags::FlagsDef;
 use super::memory::address_operands;
 use super::{Builder, Selected};
 use crate::Choose;

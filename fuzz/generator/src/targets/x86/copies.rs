@@ -1,8 +1,8 @@
 //! Copies, constants and undefined values.
 
-use mirdiff_mir::targets::x86::{Op, Opcode as X86Opcode, SUB_32BIT};
+use mirdiff_mir::targets::x86::{Op, Opcode, SUB_32BIT};
 use mirdiff_mir::{
-    LaneMask, Opcode, Operand, OperandKind, Reg, RegClass, RegFlags, RegOperand, Traits, VReg,
+    LaneMask, Operand, OperandKind, Reg, RegClass, RegFlags, RegOperand, Traits, VReg,
 };
 use smallvec::SmallVec;
 
@@ -70,7 +70,7 @@ impl Builder<'_> {
         let wide = def(self.fresh(general(64)));
         let operands =
             [Operand::Reg(wide), Operand::Imm(0), narrow.into(), Operand::SubRegIndex(SUB_32BIT)];
-        self.append(Opcode::SubregToReg, &operands);
+        self.append(mirdiff_mir::Opcode::SubregToReg, &operands);
         self.computed(wide, 64, narrow.is_defined);
     }
 
@@ -82,7 +82,7 @@ impl Builder<'_> {
     }
 
     fn implicit_def(&mut self, to: RegOperand) {
-        self.append(Opcode::ImplicitDef, &[Operand::Reg(to)]);
+        self.append(mirdiff_mir::Opcode::ImplicitDef, &[Operand::Reg(to)]);
         self.wrote(to, LaneMask::NONE);
     }
 
@@ -115,7 +115,7 @@ impl Builder<'_> {
     }
 
     /// An opcode that makes a value of `class` from nothing.
-    fn constant_opcode(&mut self, class: RegClass) -> X86Opcode {
+    fn constant_opcode(&mut self, class: RegClass) -> Opcode {
         let widest = self.registers.widest_class(class);
         let is_cheap = !self.source.one_in(4);
         let candidates = CATALOGUE.constants.iter().copied().filter(|opcode| {
@@ -128,16 +128,14 @@ impl Builder<'_> {
         self.source.pick(&candidates.collect::<SmallVec<[_; 16]>>())
     }
 
-    fn define_constant(&mut self, opcode: X86Opcode, to: RegOperand) -> Input {
+    fn define_constant(&mut self, opcode: Opcode, to: RegOperand) -> Input {
         let info = opcode.info();
         let mut operands = SmallVec::<[_; 8]>::from_slice(&[Operand::Reg(to)]);
         let address = (info.desc.uses.len() == 5).then(|| self.constant_address(info));
-        match &address {
-            Some(address) => operands.extend(address.operands),
-            None => {
-                operands.extend(info.inputs.iter().filter_map(|&input| self.immediate(info, input)))
-            }
+        if let Some(address) = &address {
+            operands.extend(address.operands);
         }
+        operands.extend(info.inputs.iter().filter_map(|&input| self.immediate(info, input)));
         let inst = self.emit(opcode, &operands);
         if let Some(address) = address {
             self.describe_access(inst, info, &address);
@@ -177,13 +175,7 @@ impl Builder<'_> {
     }
 
     /// `opcode`, which takes a tied register and an immediate, on a copy of `value`.
-    pub fn combined(
-        &mut self,
-        opcode: X86Opcode,
-        value: Input,
-        class: RegClass,
-        imm: i64,
-    ) -> Input {
+    pub fn combined(&mut self, opcode: Opcode, value: Input, class: RegClass, imm: i64) -> Input {
         let copy = self.copied(value, class);
         let to = def(copy.operand.vreg().expect("a copy is virtual"));
         self.emit(opcode, &[Operand::Reg(to), copy.into(), Operand::Imm(imm)]);

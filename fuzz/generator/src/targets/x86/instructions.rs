@@ -1,29 +1,24 @@
 //! Appends instructions, and builds any that computes from the places that its opcode lists.
 
-use mirdiff_mir::targets::x86::{EFLAGS, ImmKind, Info, Op, Opcode, Place, RAX, RDX, Slot};
+use mirdiff_mir::targets::x86::{ImmKind, Info, Op, Opcode, Place, RAX, RDX, Slot};
 use mirdiff_mir::{Inst, Operand, OperandKind, PhysReg, Reg, RegClass, RegFlags, RegOperand};
 use smallvec::SmallVec;
 
 use super::Builder;
 use super::catalogue::{CATALOGUE, general};
-use super::memory::Address;
+use super::flags::FlagsDef;
+use super::memory::{Address, Buffer};
 use super::variables::{Input, def};
 use crate::Choose;
 use crate::builder::add_implicit;
 
-/// The last instruction to set the flags, in the current block or its only predecessor.
-#[derive(Clone, Copy)]
-pub(super) struct FlagsDef {
-    inst: Inst,
-    /// Whether all the flags are surely defined.
-    is_defined: bool,
-}
+type Uses = SmallVec<[Operand; 8]>;
 
 /// An instruction whose operands are being gathered.
 struct Draft {
     info: &'static Info,
     /// The explicit inputs.
-    uses: SmallVec<[Operand; 8]>,
+    uses: Uses,
     /// The values that go in physical registers first.
     fixed: SmallVec<[(PhysReg, Input); 2]>,
     address: Option<Address>,
@@ -60,15 +55,6 @@ impl Builder<'_> {
         inst
     }
 
-    pub fn set_flags_dead(&mut self, is_dead: bool) {
-        let Some(FlagsDef { inst, .. }) = self.code.flags else { return };
-        let is_flags = |(_, reg): &(_, RegOperand)| reg.is_def() && reg.phys() == Some(EFLAGS);
-        let found = self.function.reg_operands(inst).find(is_flags);
-        if let Some((index, _)) = found {
-            self.function.edit_reg(inst, index, |def| def.flags.set(RegFlags::DEAD, is_dead));
-        }
-    }
-
     pub fn any_instruction(&mut self) {
         let opcode = self.source.pick(&self.swarm.opcodes);
         self.instruction(opcode, false);
@@ -94,48 +80,23 @@ impl Builder<'_> {
         }
     }
 
-    /// Sets the flags from defined values.
-    pub fn compare(&mut self) {
-        let opcode = self.source.pick(&CATALOGUE.compares).at(self.source.pick(&self.swarm.widths));
-        self.instruction(opcode, true);
-    }
-
-    /// Makes sure that there are flags to read. Returns whether they are defined.
-    pub fn require_flags(&mut self, must_be_defined: bool) -> bool {
-        let is_usable = self.code.flags.is_some_and(|flags| {
-            flags.is_defined || !must_be_defined && (self.source.one_in(3) || self.swarm.is_native)
-        });
-        if !is_usable {
-            // Rematerializing this constant while the flags are live must not clobber them.
-            if self.source.one_in(4) {
-                self.any_constant();
-            }
-            self.compare();
-        }
-        self.code.flags.is_some_and(|flags| flags.is_defined)
-    }
-
     /// Emits `opcode`, and returns its explicit inputs.
-    fn instruction(&mut self, opcode: Opcode, must_be_defined: bool) -> SmallVec<[Operand; 8]> {
+    pub fn instruction(&mut self, opcode: Opcode, must_be_defined: bool) -> Uses {
         let info = opcode.info();
         let is_defined = !info.reads_flags || self.require_flags(false);
         self.code.keeps_flags = info.reads_flags;
         if info.reads_flags && self.source.one_in(3) {
             self.any_copy();
         }
-        let mut draft = Draft {
-            info,
-            uses: SmallVec::new(),
-            fixed: SmallVec::new(),
-            address: None,
-            is_defined,
-        };
+        let (uses, fixed) = (SmallVec::new(), SmallVec::new());
+        let mut draft = Draft { info, uses, fixed, address: None, is_defined };
         match info.op {
             Op::Div | Op::Idiv => self.division_inputs(&mut draft),
             Op::DisjointAdd => self.disjoint_inputs(&mut draft),
             _ => self.inputs(&mut draft, must_be_defined),
         }
-        let defs = self.results(&draft);
+        let defs: SmallVec<[_; 2]> =
+            (0..info.desc.defs.len()).map(|index| self.result(&draft, index)).collect();
         for &(reg, value) in &draft.fixed {
             self.put(reg, value, !matches!(info.op, Op::Div | Op::Idiv));
         }
@@ -152,8 +113,8 @@ impl Builder<'_> {
         }
         let is_defined = draft.is_defined && is_always_defined(info);
         if info.writes_flags {
-            self.code.flags =
-                Some(FlagsDef { inst, is_defined: is_defined && sets_all_flags(info.op) });
+            let is_defined = is_defined && sets_all_flags(info.op);
+            self.code.flags = Some(FlagsDef { inst, is_defined });
         }
         for def in defs {
             self.computed(def, info.bits, is_defined);
@@ -174,18 +135,11 @@ impl Builder<'_> {
         {
             self.address_input(draft, info.bits);
         }
+        let is_tied = |index| info.desc.ties.iter().any(|&(_, tied)| tied == index);
         for &input in &info.inputs {
             match input.place {
-                Place::Reg(index) => {
-                    let is_tied = info.desc.ties.iter().any(|&(_, tied)| tied == index);
-                    let class = draft.class(index);
-                    let value = if is_tied {
-                        self.tied_input(draft, class)
-                    } else {
-                        self.input(class, must_be_defined)
-                    };
-                    draft.push(value);
-                }
+                Place::Reg(index) if is_tied(index) => self.tied_input(draft, draft.class(index)),
+                Place::Reg(index) => draft.push(self.input(draft.class(index), must_be_defined)),
                 Place::Memory(_) => self.address_input(draft, input.bits),
                 Place::Address(_) => self.sum_inputs(draft),
                 Place::Fixed(reg) => self.fixed_input(draft, reg),
@@ -198,15 +152,14 @@ impl Builder<'_> {
     }
 
     /// A variable to change in place, or a copy of one, as two-address lowering leaves it.
-    fn tied_input(&mut self, draft: &Draft, class: RegClass) -> Input {
+    fn tied_input(&mut self, draft: &mut Draft, class: RegClass) {
         let value = self.source_of(class, false);
         let is_taken = draft.uses.iter().any(|earlier| earlier.as_vreg() == value.operand.vreg());
         // LLVM's fast allocator may give a dead def that is tied to `undef` a register in use.
         let is_taken = is_taken || self.swarm.is_native && value.operand.is_undef();
-        let in_place = self.fits(value.operand, class)
-            && !is_taken
-            && self.source.chance(self.swarm.reuse + 2);
-        if in_place { value } else { self.copied(value, class) }
+        let may_stay = self.fits(value.operand, class) && !is_taken;
+        let stays = may_stay && self.source.chance(self.swarm.reuse + 2);
+        draft.push(if stays { value } else { self.copied(value, class) });
     }
 
     fn fixed_input(&mut self, draft: &mut Draft, reg: PhysReg) {
@@ -219,7 +172,7 @@ impl Builder<'_> {
     fn address_input(&mut self, draft: &mut Draft, bits: u32) {
         let address = self.address(draft.info, bits);
         draft.uses.extend(address.operands);
-        draft.is_defined &= address.is_constant();
+        draft.is_defined &= address.buffer == Buffer::Table;
         draft.address = Some(address);
     }
 
@@ -269,14 +222,12 @@ impl Builder<'_> {
         } else {
             draft.push(divisor);
         }
-        let part = |root, offset| self.registers.part(root, offset, bits).expect("a register");
-        let (low, high) = (part(RAX, 0), if bits == 8 { part(RAX, 8) } else { part(RDX, 0) });
-        draft.fixed.push((low, self.input(class, true)));
+        draft.fixed.push((self.low_part(RAX, bits), self.input(class, true)));
         if bits == 8 {
             let zero = self.literal(16, 0);
             draft.fixed.insert(0, (self.low_part(RAX, 16), zero));
         } else if info.op == Op::Div || self.source.one_in(4) {
-            draft.fixed.push((high, self.literal(bits, 0)));
+            draft.fixed.push((self.low_part(RDX, bits), self.literal(bits, 0)));
         }
     }
 
@@ -292,19 +243,15 @@ impl Builder<'_> {
         draft.uses.extend(immediate);
     }
 
-    fn results(&mut self, draft: &Draft) -> SmallVec<[RegOperand; 2]> {
+    fn result(&mut self, draft: &Draft, index: usize) -> RegOperand {
         let desc = &draft.info.desc;
-        let result = |index: usize| match desc.ties.get(index) {
-            Some(&(_, tied)) => {
-                let input =
-                    draft.uses[usize::from(tied) - desc.defs.len()].as_reg().expect("a register");
-                let mut flags = RegFlags::DEF;
-                flags.set(RegFlags::UNDEF, input.is_undef() && input.sub.is_some());
-                RegOperand { flags, ..input }
-            }
-            None => self.output(draft.class(index as u8)),
+        let Some(&(_, tied)) = desc.ties.get(index) else {
+            return self.output(draft.class(index as u8));
         };
-        (0..desc.defs.len()).map(result).collect()
+        let input = draft.uses[usize::from(tied) - desc.defs.len()].as_reg().expect("a register");
+        let mut flags = RegFlags::DEF;
+        flags.set(RegFlags::UNDEF, input.is_undef() && input.sub.is_some());
+        RegOperand { flags, ..input }
     }
 
     /// Copies out some of the results that are in physical registers.

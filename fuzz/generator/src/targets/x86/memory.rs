@@ -28,13 +28,7 @@ pub(super) enum Buffer {
 
 pub(super) struct Address {
     pub operands: Operands,
-    buffer: Buffer,
-}
-
-impl Address {
-    pub fn is_constant(&self) -> bool {
-        self.buffer == Buffer::Table
-    }
+    pub buffer: Buffer,
 }
 
 pub(super) fn address_operands(base: Operand, scale: i64, index: Reg, offset: Operand) -> Operands {
@@ -51,13 +45,9 @@ impl Builder<'_> {
         self.emit(opcode, &[Operand::def(to), a, b, c, d, e])
     }
 
-    fn emit_store(
-        &mut self,
-        opcode: Opcode,
-        [a, b, c, d, e]: Operands,
-        value: impl Into<Operand>,
-    ) -> Inst {
-        self.emit(opcode, &[a, b, c, d, e, value.into()])
+    pub fn emit_store(&mut self, opcode: Opcode, to: Operands, value: Operand) -> Inst {
+        let [a, b, c, d, e] = to;
+        self.emit(opcode, &[a, b, c, d, e, value])
     }
 
     /// An address that needs no register.
@@ -66,11 +56,8 @@ impl Builder<'_> {
             Buffer::Global(symbol) => symbol_address(symbol_at(symbol, offset)),
             Buffer::Table => symbol_address(symbol_at(self.world.table, offset)),
             Buffer::Stack => {
-                let stack = &mut self.function.frame.stack;
-                let slot = *self
-                    .code
-                    .stack_slot
-                    .get_or_insert_with(|| stack.push(World::stack_buffer(16)));
+                let (stack, known) = (&mut self.function.frame.stack, &mut self.code.stack_slot);
+                let slot = *known.get_or_insert_with(|| stack.push(World::stack_buffer(16)));
                 address_operands(Operand::Stack(slot), 1, Reg::None, Operand::Imm(offset))
             }
         };
@@ -78,11 +65,8 @@ impl Builder<'_> {
     }
 
     fn writable_buffer(&mut self) -> Buffer {
-        if self.source.one_in(6) {
-            Buffer::Stack
-        } else {
-            Buffer::Global(self.source.pick(&self.world.buffers))
-        }
+        let is_local = self.source.one_in(6);
+        if is_local { Buffer::Stack } else { Buffer::Global(self.source.pick(&self.world.buffers)) }
     }
 
     /// An offset for an access of `bits` that leaves room for `extra` more bytes.
@@ -173,9 +157,8 @@ impl Builder<'_> {
             _ => AccessFlags::empty(),
         };
         let mut mem = SmallVec::<[_; 2]>::new();
-        for (needs, kind) in
-            [(Traits::STORES, AccessFlags::STORE), (Traits::LOADS, AccessFlags::LOAD)]
-        {
+        let kinds = [(Traits::STORES, AccessFlags::STORE), (Traits::LOADS, AccessFlags::LOAD)];
+        for (needs, kind) in kinds {
             if info.desc.traits.contains(needs) {
                 mem.push(MemOperand::new(kind | claims, Ty::scalar(access.bits), info.align));
             }
@@ -187,7 +170,7 @@ impl Builder<'_> {
     pub fn stored(&mut self, value: Input, bits: u32) -> Address {
         let opcode = CATALOGUE.store.at(bits);
         let address = self.address(opcode.info(), bits);
-        let inst = self.emit_store(opcode, address.operands, value);
+        let inst = self.emit_store(opcode, address.operands, value.into());
         self.describe_access(inst, opcode.info(), &address);
         address
     }
@@ -201,7 +184,7 @@ impl Builder<'_> {
         let to = self.fresh(class);
         let inst = self.emit_load(load, to, address.operands);
         self.describe_access(inst, load.info(), &address);
-        let inst = self.emit_store(store, address.operands, value);
+        let inst = self.emit_store(store, address.operands, value.into());
         self.describe_access(inst, store.info(), &address);
         self.computed(def(to), bits, false);
     }
@@ -211,7 +194,7 @@ impl Builder<'_> {
         let object = StackObject { kind: StackKind::Local, bytes: 8, align: 8 };
         let slot = Operand::Stack(self.function.frame.stack.push(object));
         let address = address_operands(slot, 1, Reg::None, Operand::Imm(0));
-        self.emit_store(CATALOGUE.store.at(64), address, pointer);
+        self.emit_store(CATALOGUE.store.at(64), address, pointer.into());
         address
     }
 
@@ -224,7 +207,7 @@ impl Builder<'_> {
             CATALOGUE.store.at(bits)
         };
         let (out, value) = (self.next_out(bits / 8, bits / 8), self.read(variable, None));
-        let inst = self.emit_store(opcode, symbol_address(out), value);
+        let inst = self.emit_store(opcode, symbol_address(out), value.into());
         let mem = MemOperand::new(AccessFlags::STORE, Ty::scalar(bits), 1);
         self.function.set_mem_operands(inst, &[mem]);
     }
@@ -232,18 +215,6 @@ impl Builder<'_> {
     pub fn store_any(&mut self) {
         if let Some(variable) = self.find(|_, _| true) {
             self.store_to_out(variable);
-        }
-    }
-
-    /// Stores some conditions of the current flags.
-    pub fn store_flags(&mut self) {
-        for _ in 0..if self.swarm.is_native { 3 } else { 1 } {
-            let (out, condition) = (self.next_out(1, 1), self.source.below(16) as i64);
-            self.emit_store(
-                CATALOGUE.store_condition,
-                symbol_address(out),
-                Operand::Imm(condition),
-            );
         }
     }
 }

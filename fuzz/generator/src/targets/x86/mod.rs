@@ -10,6 +10,7 @@ mod catalogue;
 mod control;
 mod convention;
 mod copies;
+mod flags;
 mod instructions;
 mod memory;
 mod physical;
@@ -38,16 +39,8 @@ impl Hooks for X86 {
         false
     }
 
-    fn generator(&self, stage: Stage) -> Option<Generator> {
-        match stage {
-            Stage::Generic => Some(crate::generic::generate),
-            Stage::NonSsa => Some(|recipe, source| generate(recipe, source, false)),
-            _ => None,
-        }
-    }
-
-    fn native_generator(&self, stage: Stage) -> Option<Generator> {
-        (stage == Stage::NonSsa).then_some(|recipe, source| generate(recipe, source, true))
+    fn selected(&self, stage: Stage, _: bool) -> Option<Generator> {
+        (stage == Stage::NonSsa).then_some(generate)
     }
 }
 
@@ -55,13 +48,14 @@ type Builder<'a> = crate::builder::Builder<'a, Selected>;
 
 #[derive(Default)]
 struct Selected {
-    flags: Option<instructions::FlagsDef>,
+    flags: Option<flags::FlagsDef>,
     /// Set while the flags wait for their reader.
     keeps_flags: bool,
     /// The last few whole copies, as destination and source.
     copies: SmallVec<[(VReg, VReg); 4]>,
     /// Defined at the entry and never changed.
     pointer: Option<(VReg, memory::Buffer)>,
+
     /// The pointer and the counter of loops, which no statement may overwrite.
     pinned: SmallVec<[VReg; 2]>,
     stack_slot: Option<StackSlot>,

@@ -61,12 +61,9 @@ impl Swarm {
         let is_tight = source.one_in(if is_crowded { 2 } else { 5 });
         let classes = CATALOGUE.general.each_ref().map(|classes| {
             if is_tight {
-                classes[1]
-            } else if source.one_in(2) {
-                classes[0]
-            } else {
-                source.pick(classes)
+                return classes[1];
             }
+            if source.one_in(2) { classes[0] } else { source.pick(classes) }
         });
         let has_identities = !is_native && (!is_crowded || source.one_in(64));
         // The MIR of release 13 can't mark the targets.
@@ -106,13 +103,8 @@ impl Swarm {
         swarm
     }
 
-    /// One of `opcodes` that the release has, and if possible one that suits this function.
-    pub fn draw_opcode(
-        &self,
-        recipe: Recipe,
-        source: &mut Source<'_>,
-        opcodes: &[Opcode],
-    ) -> Opcode {
+    /// An opcode `among` these that the release has, and if possible one that suits this function.
+    pub fn draw_opcode(&self, recipe: Recipe, source: &mut Source<'_>, among: &[Opcode]) -> Opcode {
         let exists = |opcode: &Opcode| {
             let (first, last) = opcode.info().releases;
             (first..=last).contains(&recipe.dialect.release)
@@ -128,7 +120,7 @@ impl Swarm {
         };
         let mut drawn = None;
         for _ in 0..if self.is_native { 1 } else { 3 } {
-            let (before, after) = opcodes.split_at(source.below(opcodes.len()));
+            let (before, after) = among.split_at(source.below(among.len()));
             drawn = after.iter().chain(before).copied().find(exists);
             if drawn.as_ref().is_some_and(suits) {
                 break;

@@ -88,10 +88,8 @@ impl Builder<'_> {
             known.is_unread &= sub.is_some();
         }
         let operand = RegOperand { sub, ..RegOperand::new(variable.reg, RegFlags::empty()) };
-        Input {
-            operand,
-            is_defined: variable.defined.contains(self.registers.lanes(variable.class, sub)),
-        }
+        let lanes = self.registers.lanes(variable.class, sub);
+        Input { operand, is_defined: variable.defined.contains(lanes) }
     }
 
     /// A value as wide as `class`, of any class: what a copy can read.
@@ -111,8 +109,8 @@ impl Builder<'_> {
         let found = found.or_else(|| self.find(|b, variable| passes(b, variable, false)));
         let Some(variable) = found else { return self.constant(class) };
         let sub = self.part(variable.class, class, high).expect("it was found by this");
-        let is_defined = variable.defined.contains(self.registers.lanes(class, sub));
-        let mut value = Input { is_defined, ..self.read(variable, sub) };
+        let mut value = self.read(variable, sub);
+        value.is_defined = variable.defined.contains(self.registers.lanes(class, sub));
         if may_be_undefined && self.source.one_in(4) {
             (value.operand.flags, value.is_defined) = (RegFlags::UNDEF, false);
         }
@@ -120,19 +118,15 @@ impl Builder<'_> {
     }
 
     pub fn fits(&self, operand: RegOperand, class: RegClass) -> bool {
-        operand
-            .vreg()
-            .is_some_and(|reg| self.registers.part_fits(self.class_of(reg), operand.sub, class))
+        let Some(reg) = operand.vreg() else { return false };
+        self.registers.part_fits(self.class_of(reg), operand.sub, class)
     }
 
     /// An input for an operand of `class`.
     pub fn input(&mut self, class: RegClass, must_be_defined: bool) -> Input {
         let value = self.source_of(class, must_be_defined);
-        if self.fits(value.operand, class) {
-            self.maybe_copied(value, class)
-        } else {
-            self.copied(value, class)
-        }
+        let fits = self.fits(value.operand, class);
+        if fits { self.maybe_copied(value, class) } else { self.copied(value, class) }
     }
 
     /// `value`, or as often as the swarm says, a copy of it.
@@ -162,11 +156,10 @@ impl Builder<'_> {
             (None, Some(source)) => self.bits(self.class_of(source)),
             (None, None) => 128,
         };
+        let is_whole = from.operand.sub.is_none() && !from.operand.is_undef();
         // A read of a vector register vouches only for the lanes that were asked for.
         let defined = match from.operand.vreg().and_then(|source| self.variable(source)) {
-            Some(source) if from.operand.sub.is_none() && !from.operand.is_undef() => {
-                source.defined
-            }
+            Some(source) if is_whole => source.defined,
             _ if from.is_defined => LaneMask::of_bits(0, source_bits),
             _ => LaneMask::NONE,
         };
@@ -182,9 +175,8 @@ impl Builder<'_> {
         let high = self.wants_high_byte(class);
         let takes_part = self.source.chance(self.swarm.parts);
         let part = |b: &Self, whole| {
-            b.part(whole, class, high).filter(|&sub| {
-                sub.is_some() == takes_part && b.registers.part_fits(whole, sub, class)
-            })
+            let sub = b.part(whole, class, high)?;
+            (sub.is_some() == takes_part && b.registers.part_fits(whole, sub, class)).then_some(sub)
         };
         if self.source.chance(self.swarm.reuse + if takes_part { 4 } else { 0 })
             && let Some(old) = self.find(|b, variable| part(b, variable.class).is_some())
