@@ -20,10 +20,11 @@ impl Builder<'_> {
         result
     }
 
+    /// Takes at most three inputs.
     pub fn emit_to(&mut self, result: VReg, opcode: Opcode, inputs: &[Operand]) -> Inst {
-        let mut operands = SmallVec::<[Operand; 6]>::from_elem(Operand::def(result), 1);
-        operands.extend_from_slice(inputs);
-        self.emit(opcode, &operands)
+        let mut operands = [Operand::def(result); 4];
+        operands[1..=inputs.len()].copy_from_slice(inputs);
+        self.emit(opcode, &operands[..=inputs.len()])
     }
 
     /// Emits an instruction whose result is no variable.
@@ -48,7 +49,7 @@ impl Builder<'_> {
         let (inputs, may_be_undefined) = self.inputs_for(opcode);
         let kind = if may_be_undefined { Kind::MaybeUndefined(ty) } else { Kind::Data(ty) };
         let mut operands = self.destinations(opcode.desc().defs.iter().map(|_| kind));
-        operands.extend(inputs);
+        operands.extend_from_slice(&inputs);
         self.emit(opcode, &operands);
         operands[0].as_vreg().expect("it is a result")
     }

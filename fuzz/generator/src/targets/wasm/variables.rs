@@ -106,9 +106,9 @@ impl Builder<'_> {
     /// The position in `scope` of some variable that is `wanted`. Recent ones are likelier.
     pub fn find(&mut self, wanted: impl Fn(&Variable) -> bool) -> Option<usize> {
         let reach = if self.source.one_in(2) { 16 } else { 3 };
-        let fitting = (0..self.scope.len()).rev().filter(|&position| wanted(&self.scope[position]));
-        let positions: SmallVec<[usize; 16]> = fitting.take(reach).collect();
-        if positions.is_empty() { None } else { Some(self.source.pick(&positions)) }
+        let mut fitting = (0..self.scope.len()).rev().filter(|&index| wanted(&self.scope[index]));
+        let count = fitting.clone().take(reach).count();
+        if count == 0 { None } else { fitting.nth(self.source.below(count)) }
     }
 
     pub fn mark_read(&mut self, reg: VReg) -> Kind {
