@@ -14,6 +14,12 @@ pub(crate) fn mix_wide(a: u64, b: u128) -> u64 {
     mix(mix(a, b as u64), (b >> 64) as u64)
 }
 
+/// A cheap step from one word of junk to the next, in which every bit changes freely.
+#[inline]
+pub(crate) fn next_junk(junk: u64) -> u64 {
+    junk.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1).rotate_left(31)
+}
+
 pub(crate) fn of_name(name: &str) -> u64 {
     name.bytes().fold(0, |hash, byte| mix(hash, byte.into()))
 }

@@ -1,26 +1,26 @@
 //! The reference interpreter: what every instruction means.
 //!
-//! A function is decoded once into a [`Program`], which a [`Machine`] runs on many inputs without
+//! A function is lowered once to a [`Program`] of primitives, which a [`Machine`] runs on many inputs without
 //! allocating. The original function runs with a mask of the bits that may be undefined, erring
 //! towards undefined. A transformed function runs with concrete junk in their place. Any
 //! [`Difference`] between the two is therefore a real execution that the original does not allow.
 //!
 //! This crate shares no arithmetic with the passes: an oracle that shares a bug can't see it.
 
+mod bulk;
 mod calls;
-mod decode;
-mod exits;
 mod generic;
 mod hash;
 mod layout;
+mod lower;
 mod machine;
 mod memory;
 mod outcome;
+mod primitives;
 mod program;
 mod refinement;
+mod targets;
 mod value;
-mod wasm;
-mod x86;
 
 pub use machine::{Input, Machine, Went};
 pub use outcome::{Chunk, Event, EventKind, Halt, Label, Outcome, Ub};

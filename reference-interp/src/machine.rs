@@ -1,14 +1,13 @@
 //! The state of a run, and the loop that steps it.
 
-use std::ops::{Index, IndexMut, Range};
+use std::ops::Range;
 
 use cranelift_entity::EntityRef;
-use mirdiff_mir::{Block, Function, Inst, PhysReg, VReg};
+use mirdiff_mir::{Block, Function, Inst, PhysReg, Ty, VReg};
 
 use crate::memory::Memory;
-use crate::program::{Op, Place, Slot};
-use crate::value::mask;
-use crate::{Halt, Outcome, Program, Ub, Value, hash};
+use crate::primitives::{Op, Place, Slots, When, Wide, Word};
+use crate::{EventKind, Halt, Outcome, Program, Ub, Value, hash};
 
 /// All that a run depends on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,25 +26,6 @@ pub enum Went {
     Away,
 }
 
-#[derive(Default)]
-pub(crate) struct Slots(Vec<Value>);
-
-impl Index<Slot> for Slots {
-    type Output = Value;
-
-    #[inline]
-    fn index(&self, slot: Slot) -> &Value {
-        &self.0[slot.index()]
-    }
-}
-
-impl IndexMut<Slot> for Slots {
-    #[inline]
-    fn index_mut(&mut self, slot: Slot) -> &mut Value {
-        &mut self.0[slot.index()]
-    }
-}
-
 /// Runs programs. It keeps its buffers from one run to the next.
 #[derive(Default)]
 pub struct Machine {
@@ -57,8 +37,9 @@ pub struct Machine {
     pub(crate) pointer_bits: u32,
     pub(crate) seed: u64,
     pub(crate) calls_made: u64,
-    /// Values in flight, for PHIs and `memmove`.
-    pub(crate) scratch: Vec<Value>,
+    /// Values in flight, for `memmove` and for PHIs.
+    pub(crate) moving_chunks: Vec<Value>,
+    moving_words: Vec<Word>,
     junk: u64,
     fuel: u64,
     reached: Vec<bool>,
@@ -121,18 +102,17 @@ impl Machine {
 
     /// The lanes that `reg` holds now, during a trace.
     pub fn lanes(&self, program: &Program, function: &Function, reg: VReg) -> Vec<Value> {
-        let data = function.vreg(reg);
-        let bits = data.class.map_or(128, |class| function.registers().classes[class].bits);
-        let lanes = 0..data.ty.map_or(1, |ty| ty.lanes());
-        let slots = program.vreg_slots[reg]
-            .into_iter()
-            .flat_map(|slot| lanes.clone().map(move |lane| slot.lane(lane)));
-        slots.map(|slot| self.slots[slot].field(0, bits)).collect()
+        let Some(first) = program.first_lanes[reg] else { return Vec::new() };
+        let lanes = program.lanes[first as usize..]
+            .iter()
+            .take(function.vreg(reg).ty.map_or(1, Ty::lanes) as usize);
+        lanes.map(|&lane| self.slots.read(lane).into()).collect()
     }
 
-    /// What the root register `root` holds now, if the program uses any of it.
+    /// What the root register `root` holds now, if the program uses any of it. See [`Program::watched`].
     pub fn register(&self, program: &Program, root: PhysReg) -> Option<Value> {
-        program.roots.iter().find(|&&(own, _)| own == root).map(|&(_, slot)| self.slots[slot])
+        let &(_, place) = program.roots.iter().find(|&&(own, _)| own == root)?;
+        Some(self.slots.read(place).into())
     }
 
     /// What up to 16 bytes of memory hold now, if a load of them is allowed.
@@ -172,26 +152,24 @@ impl Machine {
     }
 
     fn reset(&mut self, program: &Program, input: &Input, fuel: u64) {
-        (self.tracking, self.pointer_bits) = (program.is_original, program.pointer_bits);
+        (self.tracking, self.pointer_bits) = (program.code.is_original, program.pointer_bits);
         (self.seed, self.junk, self.calls_made, self.fuel) = (input.seed, !input.seed, 0, fuel);
         self.memory.reset(input.seed);
         self.outcome.clear();
         self.reached.clear();
         self.reached.resize(program.block_capacity, false);
-        if self.slots.0.len() < program.slot_count {
-            self.slots.0.resize(program.slot_count, Value::default());
-        }
-        for &(slot, bits) in &program.undefined_at_entry {
-            self.slots[slot] = self.undefined(mask(bits));
-        }
-        for &(slot, bits) in &program.presets {
-            self.slots[slot] = Value::new(bits);
+        self.slots.0.clone_from(&program.code.initial.0);
+        let mut junk = hash::mix(input.seed, 0);
+        for &(slot, mask) in &program.code.junk {
+            junk = hash::next_junk(junk);
+            self.slots[slot].bits = junk & mask;
         }
         for (index, &place) in program.param_places.iter().enumerate() {
-            self.write(place, Value::new(input.args.get(index).copied().unwrap_or(0)));
+            self.slots.write(place, Wide::new(input.args.get(index).copied().unwrap_or(0)));
         }
     }
 
+    /// `next` is left just past the operation that ends the run.
     #[inline]
     fn execute(
         &mut self,
@@ -201,40 +179,9 @@ impl Machine {
     ) -> Result<std::convert::Infallible, Halt> {
         let mut current = None;
         loop {
-            let op = &program.ops[*next];
+            let op = &program.code.ops[*next];
             *next += 1;
-            let jump = match op {
-                Op::Generic(op) => self.generic(program, op).map(|()| None)?,
-                Op::Wasm(op) => self.wasm(op).map(|()| None)?,
-                Op::X86(op) => self.x86(program, op).map(|()| None)?,
-                Op::Enter { block, cost, phis } => {
-                    self.burn((*cost).into())?;
-                    self.reached[block.index()] = true;
-                    if let Some(from) = current.replace(*block).filter(|_| !phis.is_empty()) {
-                        self.take_phi_inputs(program, phis, from);
-                    }
-                    None
-                }
-                Op::Jump(block) => Some(*block),
-                Op::JumpIf(condition, block) => {
-                    (self.slots[*condition].defined().ok_or(Ub::Branch)? != 0).then_some(*block)
-                }
-                Op::JumpTable { index, targets, default } => {
-                    let targets = &program.targets[targets.start as usize..targets.end as usize];
-                    let index = self.slots[*index].defined().ok_or(Ub::Branch)?;
-                    let listed = usize::try_from(index).ok().and_then(|index| targets.get(index));
-                    Some(listed.copied().or(*default).ok_or(Ub::Branch)?)
-                }
-                Op::Call(call) => {
-                    self.call(program, &program.calls[*call as usize]).map(|()| None)?
-                }
-                Op::Return(results) => {
-                    self.observe(program, results);
-                    return Err(Halt::Returned);
-                }
-                Op::Halt(halt) => return Err(*halt),
-            };
-            match jump {
+            match self.step(program, op, &mut current)? {
                 Some(block) => {
                     after(self, *next, Went::Away);
                     *next = program.block_starts[block] as usize;
@@ -244,15 +191,106 @@ impl Machine {
         }
     }
 
+    /// Returns the block to jump to, if any. `current` is the block that the run is in.
+    #[inline(always)]
+    fn step(
+        &mut self,
+        program: &Program,
+        op: &Op,
+        current: &mut Option<Block>,
+    ) -> Result<Option<Block>, Halt> {
+        let slots = &mut self.slots;
+        match *op {
+            Op::Compute(ref compute) => {
+                let input = |slot| slots[slot].field(0, compute.bits.into()).widened();
+                let result = compute.evaluate(input(compute.inputs[0]), input(compute.inputs[1]));
+                slots[compute.to] = result.word(0).field(0, compute.result_bits.into());
+            }
+            Op::ComputeWide(ref compute) => slots.compute_wide(compute),
+            Op::Float(ref compute) => slots.compute_float(compute, self.tracking),
+            Op::Extract { to, from } => {
+                slots[to] = slots[from.slot].field(from.offset(), from.bits())
+            }
+            Op::Deposit { to, at, from } => {
+                let value = slots[from.slot].field(from.offset(), from.bits());
+                slots[to] = slots[to].with_field(at.into(), from.bits(), value);
+            }
+            Op::Select { to, condition, arms: [first, second], bits } => {
+                let arm = |slot| slots[slot].field(0, bits.into());
+                slots[to] = slots[condition].select([arm(first), arm(second)], bits.into());
+            }
+            Op::Freeze { to, from } => {
+                let value = slots[from];
+                self.slots[to] = value.blend(value.poison(), self.undefined().word(0));
+            }
+            Op::UbIf { condition, when, ub } => {
+                let Word { bits, unknown } = slots[condition].field(0, 1);
+                let happens = match when {
+                    When::Possibly => bits | unknown,
+                    When::UnlessPoison => bits ^ unknown,
+                    When::Surely => bits & !unknown,
+                };
+                if happens != 0 {
+                    return Err(ub.into());
+                }
+            }
+            Op::Load { to, at, access } => {
+                let value = self.load(&program.layout, at, access)?;
+                self.slots.set(to, access.bits(), value.into());
+            }
+            Op::Store { from, at, access } => {
+                let value = slots.read(Place::low(from, access.bits()));
+                self.store(&program.layout, at, access, value.into())?;
+            }
+            Op::Bulk(index) => self.bulk(&program.layout, &program.bulks[index as usize])?,
+            Op::Fence(operand) => {
+                let operand = slots.read(operand).defined().ok_or(Ub::Address)?;
+                self.outcome.record(EventKind::Fence, operand as u64);
+            }
+            Op::Opaque(index) => self.opaque(&program.opaques[index as usize]),
+            Op::Call(index) => self.call(program, &program.calls[index as usize])?,
+            Op::Clobber(mask) => self.clobber(program, mask),
+            Op::Enter { block, cost, ref phis } => {
+                self.burn(cost.into())?;
+                self.reached[block.index()] = true;
+                if let Some(from) = current.replace(block)
+                    && !phis.is_empty()
+                {
+                    self.take_phi_inputs(program, phis, from);
+                }
+            }
+            Op::Jump(block) => return Ok(Some(block)),
+            Op::JumpIf { condition, is, to } => {
+                let holds =
+                    slots[condition].field(0, 1).widened().defined().ok_or(Ub::Branch)? != 0;
+                return Ok((holds == is).then_some(to));
+            }
+            Op::JumpTable { index, ref targets, has_default } => {
+                let targets = &program.targets[targets.start as usize..targets.end as usize];
+                let index = slots.read(index).defined().ok_or(Ub::Branch)?;
+                let listed = usize::try_from(index).ok().and_then(|index| targets.get(index));
+                let default = if has_default { targets.last() } else { None };
+                return Ok(Some(*listed.or(default).ok_or(Ub::Branch)?));
+            }
+            Op::Return(ref results) => {
+                self.observe(program, results);
+                return Err(Halt::Returned);
+            }
+            Op::Halt(halt) => return Err(halt),
+        }
+        Ok(None)
+    }
+
     /// All PHIs of a block read their inputs before any writes its result.
     fn take_phi_inputs(&mut self, program: &Program, phis: &Range<u32>, from: Block) {
         let moves = &program.phi_moves[phis.start as usize..phis.end as usize];
         let moves = &moves[moves.partition_point(|phi| phi.from < from)..];
-        self.scratch.clear();
+        self.moving_words.clear();
         for phi in moves.iter().take_while(|phi| phi.from == from) {
-            self.scratch.push(self.read(phi.source));
+            self.moving_words
+                .push(self.slots[phi.source.slot].field(phi.source.offset(), phi.source.bits()));
         }
-        for (phi, &value) in moves.iter().zip(&self.scratch) {
+        for (phi, &value) in moves.iter().zip(&self.moving_words) {
             self.slots[phi.to] = value;
         }
     }
@@ -277,33 +315,13 @@ impl Machine {
         if held as u64 + more > room { Err(Halt::OutOfFuel) } else { Ok(()) }
     }
 
+    /// Bits that are marked undefined in the original, and are junk in new code.
     #[inline]
-    pub(crate) fn read(&self, place: Place) -> Value {
-        self.slots[place.slot].field(place.offset.into(), place.bits.into())
-    }
-
-    /// Writes the bits of `place`, and keeps the rest of its slot.
-    #[inline]
-    pub(crate) fn write(&mut self, place: Place, value: Value) {
-        let slot = &mut self.slots[place.slot];
-        *slot = slot.with_field(place.offset.into(), place.bits.into(), value);
-    }
-
-    /// A value whose `bits` are undefined, and whose others are zero: marked in the original, and
-    /// junk in new code.
-    #[inline]
-    pub(crate) fn undefined(&mut self, bits: u128) -> Value {
+    pub(crate) fn undefined(&mut self) -> Wide {
         if self.tracking {
-            return Value { bits: 0, undef: bits, poison: 0 };
+            return Wide::UNDEFINED;
         }
         self.junk = hash::mix(self.junk, 1);
-        Value::new((u128::from(self.junk) << 64 | u128::from(self.junk.rotate_left(23))) & bits)
-    }
-
-    /// For a result that is specified only in part: the original may have anything in `bits`, and
-    /// new code gets the likeliest value, so that vagueness on our side can't raise an alarm.
-    #[inline]
-    pub(crate) fn loosened(&self, value: Value, bits: u128) -> Value {
-        Value { undef: value.undef | if self.tracking { bits } else { 0 }, ..value }
+        Wide::new(u128::from(self.junk) << 64 | u128::from(self.junk.rotate_left(23)))
     }
 }

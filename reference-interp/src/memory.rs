@@ -8,6 +8,7 @@ use mirdiff_mir::{AccessFlags, MemOperand, Ordering};
 use rustc_hash::FxHashMap;
 
 use crate::layout::{Layout, Object, Region};
+use crate::primitives::{Address, Place};
 use crate::value::mask;
 use crate::{Chunk, EventKind, Halt, Label, Machine, Ub, Value, hash};
 
@@ -19,6 +20,8 @@ pub(crate) struct Access {
     /// Volatile, or atomic with an ordering.
     pub ordered: bool,
     pub invariant: bool,
+    /// Whether a pass may delete this store if its value is wholly undefined.
+    pub is_deletable: bool,
 }
 
 impl Access {
@@ -31,7 +34,13 @@ impl Access {
             align_log2: mem.map_or(0, |mem| mem.align().ilog2() as u8),
             ordered: has(AccessFlags::VOLATILE) || ordering > Some(Ordering::Unordered),
             invariant: has(AccessFlags::INVARIANT),
+            is_deletable: true,
         }
+    }
+
+    #[inline]
+    pub fn bits(self) -> u32 {
+        8 * u32::from(self.bytes)
     }
 }
 
@@ -191,15 +200,17 @@ impl Memory {
 }
 
 impl Machine {
-    /// Checks that `address` is defined and aligned, and that `bytes` from it stay in the address space.
+    /// Checks that an address is defined and aligned, and that `bytes` from it stay in the address space.
     #[inline]
     pub(crate) fn checked_address(
         &self,
-        address: Value,
+        at: Address,
         bytes: u64,
         align_log2: u8,
     ) -> Result<u64, Ub> {
-        let address = address.defined().ok_or(Ub::Address)?;
+        let base =
+            self.slots.read(Place::low(at.base, self.pointer_bits)).defined().ok_or(Ub::Address)?;
+        let address = u128::from((base as u64).wrapping_add(at.offset));
         if address + u128::from(bytes) > mask(self.pointer_bits) {
             return Err(Ub::OutOfBounds);
         }
@@ -213,11 +224,11 @@ impl Machine {
     pub(crate) fn load(
         &mut self,
         layout: &Layout,
-        address: Value,
+        at: Address,
         access: Access,
     ) -> Result<Value, Halt> {
         let bytes = u64::from(access.bytes);
-        let address = self.checked_address(address, bytes, access.align_log2)?;
+        let address = self.checked_address(at, bytes, access.align_log2)?;
         let mut value = self.memory.read(layout, address, access.bytes.into())?;
         if !self.tracking {
             value.undef = 0;
@@ -236,18 +247,23 @@ impl Machine {
     pub(crate) fn store(
         &mut self,
         layout: &Layout,
-        address: Value,
+        at: Address,
         access: Access,
         value: Value,
     ) -> Result<(), Halt> {
-        let address = self.checked_address(address, access.bytes.into(), access.align_log2)?;
+        let address = self.checked_address(at, access.bytes.into(), access.align_log2)?;
+        let value = if access.is_deletable { as_stored(value, access.bits()) } else { value };
         self.memory.write(layout, address, access.bytes.into(), value)?;
         if access.ordered {
-            self.outcome
-                .values
-                .push((Label::Index(0), value.field(0, u32::from(access.bytes) * 8)));
+            self.outcome.values.push((Label::Index(0), value));
             self.outcome.record(EventKind::Store(access.bytes), address);
         }
         Ok(())
     }
+}
+
+/// A pass may delete a store of undef, which leaves whatever was there, even poison.
+#[inline]
+pub(crate) fn as_stored(value: Value, bits: u32) -> Value {
+    if value.unknown() == mask(bits) { Value::poison(bits) } else { value }
 }

@@ -86,7 +86,7 @@ impl Value {
 
     /// This value, with the bits in `selected` taken from `other`.
     #[inline]
-    pub(crate) fn blend(self, selected: u128, other: Self) -> Self {
+    fn blend(self, selected: u128, other: Self) -> Self {
         let pick = |own: u128, other: u128| own & !selected | other & selected;
         Self {
             bits: pick(self.bits, other.bits),

@@ -1,247 +1,176 @@
-//! Float arithmetic: round to nearest even, subnormals kept, no traps.
-//!
-//! LLVM leaves much open here: a NaN's sign and payload, the sign of some zeros, the last place of
-//! a library function, and everything under the inexact fast-math flags. All of it is [`Loose`].
+//! What each generic float opcode means, on one lane, and what its fast-math flags allow.
 
-use std::cmp::Ordering;
+use mirdiff_mir::{InstFlags as F, Opcode as G, Shape};
 
-use mirdiff_mir::{InstFlags as F, Opcode, Shape};
-
-use super::Answer::{self, Bits, Loose, Poison};
 use super::Lane;
-use super::float_format::Format;
-use crate::value::{mask, sign_extend};
-use crate::{Machine, Ub, Value};
+use crate::lower::{Builder, Decoded};
+use crate::primitives::float::{Float, Library, NanRule, Rounding};
+use crate::primitives::integer::Sign;
+use crate::primitives::{Format, Place};
 
-const ANYTHING: u128 = u128::MAX;
-
-/// How many of the inputs are floats, and whether the result is one.
-pub(super) fn float_operands(opcode: Opcode) -> (usize, bool) {
-    match opcode.desc().shape {
-        Some(Shape::IntToFloat) => (0, true),
-        Some(Shape::FloatToInt | Shape::FloatClass) => (1, false),
-        Some(Shape::FloatCompare) => (2, false),
-        Some(Shape::FloatBinary | Shape::CopySign) => (2, true),
-        Some(Shape::FloatTernary) => (3, true),
-        _ => (1, true),
-    }
+/// A copy stands for an instruction that is not arithmetic, such as a select, but has fast-math flags.
+#[inline]
+pub(super) fn is_float(opcode: G) -> bool {
+    use Shape::*;
+    matches!(
+        opcode.desc().shape,
+        None | Some(
+            FloatUnary
+                | FloatBinary
+                | FloatTernary
+                | CopySign
+                | FloatScale
+                | FloatCompare
+                | FloatClass
+                | FloatExtend
+                | FloatTruncate
+                | FloatToInt
+                | IntToFloat
+        )
+    )
 }
 
-impl Machine {
-    pub(super) fn float(&mut self, lane: &Lane) -> Result<Value, Ub> {
-        use Opcode::*;
-        let inputs @ [a, b, _] = lane.inputs.map(|slot| self.slots[slot]);
-        let (count, gives_float) = float_operands(lane.opcode);
-        let (bits, to) = (u32::from(lane.bits), Format(lane.bits.into()));
-        let format = |index: usize| Format(lane.input_bits[index.min(1)].into());
-        let floats = || (0..count).map(|index| (format(index), inputs[index]));
-        // The undefined bits of a computed NaN don't matter to more arithmetic.
-        let is_vague = floats()
-            .any(|(format, input)| input.undef != 0 && !format.is_surely_nan(input))
-            || inputs[count..].iter().any(|input| input.undef != 0);
-
-        let rules_out = |format: Format, bits: u128| {
-            lane.flags.contains(F::NNAN) && format.is_nan(bits)
-                || lane.flags.contains(F::NINF) && bits & !format.sign() == format.infinity()
-        };
-        let is_inexact = lane.flags.intersects(F::INEXACT) || lane.opcode == FPowI;
-        let may_be_poison =
-            lane.flags.intersects(F::POISON) || matches!(lane.opcode, FpToSi | FpToUi);
-        if inputs.iter().any(|input| input.poison != 0)
-            || floats().any(|(format, input)| rules_out(format, input.bits))
-            || may_be_poison && self.tracking && (is_vague || is_inexact)
-        {
-            return Ok(Value::poison(bits));
+pub(super) fn lower(code: &mut Builder, lane: &Lane) -> Decoded<Place> {
+    let (floats, gives_float) = match lane.opcode.desc().shape {
+        Some(Shape::IntToFloat) => (&lane.inputs[..0], true),
+        Some(Shape::FloatScale) => (&lane.inputs[..1], true),
+        Some(Shape::FloatToInt | Shape::FloatClass | Shape::FloatCompare) => {
+            (&lane.inputs[..lane.count], false)
         }
-
-        let mut value = match lane.opcode {
-            // An instruction that is not arithmetic, such as a select, but has fast-math flags.
-            Copy => a,
-            FNeg => Value { bits: a.bits ^ to.sign(), ..a },
-            FAbs => a.field(0, bits - 1),
-            FCopySign => a.with_field(bits - 1, 1, b.field(format(1).0 - 1, 1)),
-            _ => {
-                let value =
-                    self.settle(evaluate(lane, count, inputs.map(|input| input.bits)), lane.bits)?;
-                self.loosened(value, if is_vague { mask(bits) } else { 0 })
-            }
-        };
-        if gives_float {
-            if rules_out(to, value.bits) {
-                return Ok(Value::poison(bits));
-            }
-            let is_zero =
-                |format: Format, value: Value| value.bits & !value.undef & !format.sign() == 0;
-            if lane.flags.contains(F::NSZ)
-                && (is_zero(to, value) || floats().any(|(format, input)| is_zero(format, input)))
-            {
-                value = self.loosened(
-                    value,
-                    if matches!(lane.opcode, FPow | FAtan2) { mask(bits) } else { to.sign() },
-                );
-            }
-            value = self.loosened(value, if is_inexact { mask(bits) } else { 0 });
-        }
-        Ok(value)
+        _ => (&lane.inputs[..lane.count], true),
+    };
+    let mut widths =
+        floats.iter().map(|float| float.bits()).chain(gives_float.then_some(lane.bits));
+    if let Some(odd) = widths.find(|&bits| !Format::is_modelled(bits)) {
+        return Err(format!("a float of {odd} bits"));
     }
-}
+    let is_inexact = lane.flags.intersects(F::INEXACT) || lane.opcode == G::FPowI;
+    let may_be_poison =
+        lane.flags.intersects(F::POISON) || matches!(lane.opcode, G::FpToSi | G::FpToUi);
+    if is_inexact && may_be_poison && code.is_original {
+        return Ok(code.poison(lane.bits));
+    }
 
-fn evaluate(lane: &Lane, count: usize, inputs: [u128; 3]) -> Answer {
-    use Opcode::*;
-    let (from, to) = (Format(lane.input_bits[0].into()), Format(lane.bits.into()));
-    let [x, y, z] = inputs.map(|bits| from.decode(bits));
-    let exponent =
-        sign_extend(inputs[1], lane.input_bits[1].into()).clamp(-1 << 20, 1 << 20) as i32;
-    let finish = |result: f64, free| {
-        if result.is_nan() {
-            nan(from, to, &inputs[..count])
+    let exact = operation(code, lane);
+    let mut result = exact;
+    let all_floats = || floats.iter().copied().chain(gives_float.then_some(exact));
+    if gives_float && code.is_original && is_inexact {
+        let anything = code.constant(lane.bits, u128::MAX);
+        result = code.loosen(result, anything);
+    } else if gives_float && code.is_original && lane.flags.contains(F::NSZ) {
+        let open = if matches!(lane.opcode, G::FPow | G::FAtan2) {
+            u128::MAX
         } else {
-            Loose(to.encode(result), free)
+            Format(lane.bits).sign()
+        };
+        for float in all_floats() {
+            let is_zero = code.is_zero(float.field(0, float.bits() - 1));
+            result = code.loosen_if(is_zero, result, open);
         }
-    };
-    let result = match lane.opcode {
-        FAdd => x + y,
-        FSub => x - y,
-        FMul => x * y,
-        FDiv => x / y,
-        FRem => libm::fmod(x, y),
-        Fma => from.fused_multiply_add(x, y, z),
-        FMad => to.decode(to.encode(x * y)) + z,
-        FSqrt => x.sqrt(),
-        FCanonicalize | FpExt | FpTrunc => x,
-        FCeil => x.ceil(),
-        FFloor => x.floor(),
-        FTrunc => x.trunc(),
-        FRound => x.round(),
-        FRint | FNearbyInt | FRoundEven => x.round_ties_even(),
-        FLdexp => libm::scalbn(x, exponent),
-        FPowI => libm::pow(x, exponent.into()),
-        FMinNum | FMinNumIeee | FMinimum | FMinimumNum | FMaxNum | FMaxNumIeee | FMaximum
-        | FMaximumNum => {
-            let (result, free) = extreme(lane.opcode, from, inputs[0], inputs[1]);
-            return if free == ANYTHING {
-                Loose(to.encode(result), free)
-            } else {
-                finish(result, free)
-            };
-        }
-        FCmp => {
-            let outcome = match x.partial_cmp(&y) {
-                Some(Ordering::Equal) => 1,
-                Some(Ordering::Greater) => 2,
-                Some(Ordering::Less) => 4,
-                None => 8,
-            };
-            return Bits(lane.boolean(lane.detail & outcome != 0));
-        }
-        IsFpClass => return Bits(lane.boolean(lane.detail >> class(from, inputs[0]) & 1 != 0)),
-        FpToSi | FpToUi | FpToSiSat | FpToUiSat | LRound | LlRound | LRint | LlRint => {
-            return to_int(lane, x);
-        }
-        SiToFp | UiToFp => return from_int(lane, inputs[0]),
-        _ => {
-            let result = library_function(lane.opcode, x, y);
-            // Two places either way, with the carries that takes.
-            let magnitude = to.encode(result.abs());
-            let spread = (magnitude + 2) ^ magnitude.saturating_sub(2);
-            let is_signalling = inputs[..count].iter().any(|&input| from.is_signalling(input));
-            return finish(
-                result,
-                if is_signalling { ANYTHING } else { mask(128 - spread.leading_zeros()) },
-            );
-        }
-    };
-    finish(result, 0)
-}
-
-fn library_function(opcode: Opcode, x: f64, y: f64) -> f64 {
-    match opcode {
-        Opcode::FPow => libm::pow(x, y),
-        Opcode::FAtan2 => libm::atan2(x, y),
-        Opcode::FExp => libm::exp(x),
-        Opcode::FExp2 => libm::exp2(x),
-        Opcode::FExp10 => libm::exp10(x),
-        Opcode::FLog => libm::log(x),
-        Opcode::FLog2 => libm::log2(x),
-        Opcode::FLog10 => libm::log10(x),
-        Opcode::FSin => libm::sin(x),
-        Opcode::FCos => libm::cos(x),
-        Opcode::FTan => libm::tan(x),
-        Opcode::FAsin => libm::asin(x),
-        Opcode::FAcos => libm::acos(x),
-        Opcode::FAtan => libm::atan(x),
-        Opcode::FSinh => libm::sinh(x),
-        Opcode::FCosh => libm::cosh(x),
-        Opcode::FTanh => libm::tanh(x),
-        other => unreachable!("{other} was decoded as float arithmetic"),
     }
-}
-
-/// A computed NaN. It is quiet unless it may be a signalling input, passed on as it was.
-fn nan(from: Format, to: Format, inputs: &[u128]) -> Answer {
-    let passed_on = inputs.iter().copied().find(|&input| from == to && from.is_nan(input));
-    let may_signal = inputs.iter().any(|&input| from.is_signalling(input));
-    let fixed = to.infinity() | if may_signal { 0 } else { to.quiet() };
-    Loose(passed_on.unwrap_or(to.infinity() | to.quiet()), !fixed)
-}
-
-/// A minimum or a maximum, and the bits of it that are left open.
-fn extreme(opcode: Opcode, format: Format, a: u128, b: u128) -> (f64, u128) {
-    use Opcode::*;
-    let (x, y) = (format.decode(a), format.decode(b));
-    let wants_least = matches!(opcode, FMinNum | FMinNumIeee | FMinimum | FMinimumNum);
-    let is_vague = matches!(opcode, FMinNum | FMaxNum | FMinNumIeee | FMaxNumIeee);
-    if x.is_nan() || y.is_nan() {
-        let signals = is_vague && (format.is_signalling(a) || format.is_signalling(b));
-        let other = if matches!(opcode, FMinimum | FMaximum) { f64::NAN } else { x.min(y) };
-        return (other, if signals { ANYTHING } else { 0 });
+    let mut ruled_out = 0;
+    for (flag, classes) in [(F::NNAN, Float::NANS), (F::NINF, Float::INFINITIES)] {
+        if lane.flags.contains(flag) {
+            ruled_out |= classes;
+        }
     }
-    let result = if x.total_cmp(&y).is_lt() == wants_least { x } else { y };
-    (result, if is_vague && x == y { a ^ b } else { 0 })
+    if ruled_out != 0 {
+        for float in all_floats() {
+            let is_ruled_out = code.float(Float::InClasses(ruled_out), 1, &[float]);
+            result = code.poison_if(is_ruled_out, result);
+        }
+    }
+    Ok(result)
 }
 
-/// The bit that stands for a value's class in the mask of `G_IS_FPCLASS`.
-fn class(format: Format, bits: u128) -> u32 {
-    let magnitude = bits & !format.sign();
-    let distance_from_zero = match magnitude {
-        _ if format.is_nan(bits) => return (!format.is_signalling(bits)).into(),
-        0 => 0,
-        _ if format.is_subnormal(bits) => 1,
-        _ if magnitude < format.infinity() => 2,
-        _ => 3,
-    };
-    if magnitude == bits { 6 + distance_from_zero } else { 5 - distance_from_zero }
-}
-
-fn to_int(lane: &Lane, x: f64) -> Answer {
-    use Opcode::*;
-    let bits = u32::from(lane.bits);
-    let whole = match lane.opcode {
-        LRound | LlRound => x.round(),
-        LRint | LlRint => x.round_ties_even(),
-        _ => x.trunc(),
-    };
-    let (fits, clamped) = if matches!(lane.opcode, FpToUi | FpToUiSat) {
-        ((0.0..libm::scalbn(1.0, bits as i32)).contains(&whole), (whole as u128).min(mask(bits)))
-    } else {
-        let (limit, most) = (libm::scalbn(1.0, bits as i32 - 1), mask(bits - 1) as i128);
-        ((-limit..limit).contains(&whole), (whole as i128).clamp(!most, most) as u128)
-    };
+fn operation(code: &mut Builder, lane: &Lane) -> Place {
+    let ([a, b, c], bits, inputs) = (lane.inputs, lane.bits, &lane.inputs[..lane.count]);
     match lane.opcode {
-        FpToSi | FpToUi if !fits => Poison,
-        LRound | LlRound | LRint | LlRint if !fits => Loose(clamped, ANYTHING),
-        _ => Bits(clamped),
+        G::Copy => a,
+        G::FNeg => code.negate_float(a),
+        G::FAbs => code.with_sign(a, Builder::zero(1)),
+        G::FCopySign => code.with_sign(a, b.sign()),
+        G::FMad => {
+            let product = code.float(Float::Mul, bits, &[a, b]);
+            code.float(Float::Add, bits, &[product, c])
+        }
+        G::FCmp | G::IsFpClass => {
+            let test = if lane.opcode == G::FCmp {
+                Float::Compare(lane.immediate as u8)
+            } else {
+                Float::InClasses(lane.immediate as u16)
+            };
+            let holds = code.float(test, 1, inputs);
+            lane.boolean(code, holds)
+        }
+        G::FpToSi | G::FpToUi => {
+            let (result, fits) = code.float_to_integer(Sign::of(lane.opcode == G::FpToSi), a, bits);
+            let poison = code.poison(bits);
+            code.select(fits, result, poison)
+        }
+        G::LRound | G::LlRound | G::LRint | G::LlRint => {
+            let rounding = if matches!(lane.opcode, G::LRound | G::LlRound) {
+                Rounding::TiesAway
+            } else {
+                Rounding::TiesToEven
+            };
+            let whole = code.float(Float::Round(rounding), a.bits(), &[a]);
+            let (result, fits) = code.float_to_integer(Sign::Signed, whole, bits);
+            let overflows = code.not(fits);
+            code.loosen_if(overflows, result, u128::MAX)
+        }
+        G::UiToFp if lane.flags.contains(F::NNEG) => {
+            let result = code.float(Float::FromInteger(Sign::Unsigned), bits, inputs);
+            code.poison_if(a.sign(), result)
+        }
+        opcode => code.float(primitive(opcode), bits, inputs),
     }
 }
 
-fn from_int(lane: &Lane, bits: u128) -> Answer {
-    let signed = sign_extend(bits, lane.input_bits[0].into());
-    if lane.flags.contains(F::NNEG) && signed < 0 {
-        return Poison;
+fn primitive(opcode: G) -> Float {
+    match opcode {
+        G::FAdd => Float::Add,
+        G::FSub => Float::Sub,
+        G::FMul => Float::Mul,
+        G::FDiv => Float::Div,
+        G::FRem => Float::Rem,
+        G::Fma => Float::MulAdd,
+        G::FSqrt => Float::Sqrt,
+        G::FCanonicalize | G::FpExt | G::FpTrunc => Float::Resize,
+        G::FCeil => Float::Round(Rounding::Up),
+        G::FFloor => Float::Round(Rounding::Down),
+        G::FTrunc => Float::Round(Rounding::TowardsZero),
+        G::FRound => Float::Round(Rounding::TiesAway),
+        G::FRint | G::FNearbyInt | G::FRoundEven => Float::Round(Rounding::TiesToEven),
+        G::FLdexp => Float::ScaleByPowerOfTwo,
+        G::FPowI => Float::PowerOfInteger,
+        G::FMinNum | G::FMinNumIeee => Float::Least(NanRule::Vague),
+        G::FMaxNum | G::FMaxNumIeee => Float::Greatest(NanRule::Vague),
+        G::FMinimum => Float::Least(NanRule::Spreads),
+        G::FMaximum => Float::Greatest(NanRule::Spreads),
+        G::FMinimumNum => Float::Least(NanRule::IsIgnored),
+        G::FMaximumNum => Float::Greatest(NanRule::IsIgnored),
+        G::FpToSiSat => Float::ToInteger(Sign::Signed),
+        G::FpToUiSat => Float::ToInteger(Sign::Unsigned),
+        G::SiToFp => Float::FromInteger(Sign::Signed),
+        G::UiToFp => Float::FromInteger(Sign::Unsigned),
+        G::FPow => Float::Library(Library::Pow),
+        G::FAtan2 => Float::Library(Library::Atan2),
+        G::FExp => Float::Library(Library::Exp),
+        G::FExp2 => Float::Library(Library::Exp2),
+        G::FExp10 => Float::Library(Library::Exp10),
+        G::FLog => Float::Library(Library::Log),
+        G::FLog2 => Float::Library(Library::Log2),
+        G::FLog10 => Float::Library(Library::Log10),
+        G::FSin => Float::Library(Library::Sin),
+        G::FCos => Float::Library(Library::Cos),
+        G::FTan => Float::Library(Library::Tan),
+        G::FAsin => Float::Library(Library::Asin),
+        G::FAcos => Float::Library(Library::Acos),
+        G::FAtan => Float::Library(Library::Atan),
+        G::FSinh => Float::Library(Library::Sinh),
+        G::FCosh => Float::Library(Library::Cosh),
+        G::FTanh => Float::Library(Library::Tanh),
+        other => unreachable!("{other} is not float arithmetic"),
     }
-    let is_negative = lane.opcode == Opcode::SiToFp && signed < 0;
-    let magnitude = if is_negative { signed.unsigned_abs() } else { bits };
-    // One rounding only. An integer that an `f32` rounds is too large for a half anyway.
-    let rounded = if lane.bits == 64 { magnitude as f64 } else { f64::from(magnitude as f32) };
-    Bits(Format(lane.bits.into()).encode(if is_negative { -rounded } else { rounded }))
 }

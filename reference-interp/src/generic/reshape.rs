@@ -1,267 +1,227 @@
 //! Generic instructions that move bits and lanes without computing on them.
 
-use mirdiff_mir::{Operand, Reg, Shape};
-use smallvec::SmallVec;
+use mirdiff_mir::{Operand, Reg, Shape, Ty};
 
-use super::Op;
-use super::decode::{Generic, Typed};
-use crate::decode::Decoded;
-use crate::program::{Place, Slot};
-use crate::{Machine, Value};
-
-/// A run of bits, lowest first, that is spread over several places.
-pub(super) type Bits = SmallVec<[Place; 8]>;
-
-/// An operation whose lanes are not known until it runs.
-pub(crate) struct LaneOp {
-    kind: LaneOpKind,
-    to: Slot,
-    vector: Slot,
-    /// The index, or the first lane of the mask.
-    selector: Slot,
-    lanes: u16,
-    bits: u8,
-}
-
-enum LaneOpKind {
-    Extract,
-    /// Overwrites one lane of `to` with `vector`, which is a scalar.
-    Insert,
-    /// Overwrites the first lanes of `to` with the selected ones of `vector`.
-    Compress,
-}
+use super::{Generic, Lanes};
+use crate::lower::{Builder, Decoded};
+use crate::primitives::Place;
+use crate::primitives::integer::{Integer, Sign};
+use crate::value::mask;
 
 impl Generic<'_, '_> {
-    /// The bits of a value as one integer. In big-endian order, lane 0 is the highest.
-    pub fn bits_of(&self, value: Typed) -> Bits {
+    /// Turns lanes into the bits of one integer, or back. In big-endian order, lane 0 is the highest.
+    pub(super) fn in_bit_order(&self, mut lanes: Lanes) -> Lanes {
         if self.decoder.function.context.big_endian {
-            value.places().rev().collect()
-        } else {
-            value.places().collect()
+            lanes.reverse();
         }
+        lanes
     }
 
-    /// Fills the slots of `to` with the bits of `from` after the first `skip`. Where those run
-    /// out, the rest is undefined.
-    pub fn repack(&mut self, to: &[Place], from: &[Place], mut skip: u32) {
-        let mut from = from.iter().copied();
-        let mut source = from.next();
-        for &whole in to {
-            let mut filled = 0;
-            while let Some(place) = source.filter(|_| filled < whole.bits) {
-                if skip >= place.bits.into() {
-                    (skip, source) = (skip - u32::from(place.bits), from.next());
-                    continue;
-                }
-                let bits = (place.bits - skip as u8).min(whole.bits - filled);
-                let piece = Place { offset: place.offset + skip as u8, bits, ..place };
-                self.decoder.emit(match filled {
-                    0 => Op::Extract { to: whole.slot, from: piece },
-                    _ => Op::Deposit { to: Place { offset: filled, bits, ..whole }, from: piece },
-                });
-                (filled, skip) = (filled + bits, skip + u32::from(bits));
-            }
-            if filled == 0 {
-                self.decoder.emit(Op::Undefined { to: whole.slot, bits: whole.bits });
-            } else if filled < whole.bits {
-                let rest = Place { offset: filled, bits: whole.bits - filled, ..whole };
-                self.decoder.emit(Op::Deposit {
-                    to: rest,
-                    from: Place::low(Slot::UNDEFINED, rest.bits.into()),
-                });
-            }
+    /// The lanes of `ty`, made of the bits of `from` after the first `skip`. A lane that is made of
+    /// several is poison if any of those is.
+    fn regrouped(&mut self, ty: Ty, from: &[Place], skip: u32) -> Lanes {
+        let code = &mut self.decoder.code;
+        let mut lanes =
+            repack(code, (0..ty.lanes()).map(|_| ty.lane_bits()), &slice(from, skip, u32::MAX));
+        if from.iter().any(|part| part.bits() % ty.lane_bits() != 0)
+            || !skip.is_multiple_of(ty.lane_bits())
+        {
+            lanes.iter_mut().for_each(|lane| *lane = code.spread_poison(*lane));
         }
-    }
-
-    /// New code is spared this, so that a wide load and store can copy bytes of which some are
-    /// poison, as an expanded `memcpy` does.
-    pub fn spread_poison(&mut self, value: Typed) {
-        let is_original = self.decoder.program.is_original;
-        for place in value.places().filter(|_| is_original) {
-            self.decoder.emit(Op::SpreadPoison { slot: place.slot, bits: place.bits });
-        }
-    }
-
-    pub fn move_lanes(&mut self, to: Slot, from: Slot, lanes: u32) {
-        for lane in 0..lanes {
-            self.decoder.emit(Op::Move { to: to.lane(lane), from: from.lane(lane) });
-        }
+        lanes
     }
 
     /// A copy of which at least one side is typed.
-    pub fn copy(&mut self) {
+    pub(super) fn copy(&mut self) -> Decoded {
         let function = self.decoder.function;
         let [to, from] = [0, 1].map(|index| self.operands[index].as_reg().expect("verified"));
         let is_typed = |reg| matches!(reg, Reg::Virtual(reg) if function.vreg(reg).ty.is_some());
-        match (is_typed(to.reg), is_typed(from.reg)) {
-            (true, true) => {
-                let (to, from) = (self.reg(0), self.reg(1));
-                self.move_lanes(to.slot, from.slot, to.ty.lanes());
-            }
-            (true, false) => {
-                let (to, from) = (self.reg(0), self.decoder.place(from));
-                self.repack(&to.places().collect::<Bits>(), &[from], 0);
-            }
-            (false, _) => {
-                let (mut place, from) = (self.decoder.place(to), self.reg(1));
-                // Generic code can't count on the rest of a register that it writes in part.
-                let root = to.phys().map(|reg| function.registers().regs[reg].root);
-                let bits =
-                    root.map_or(place.bits, |root| function.registers().regs[root].bits as u8);
-                if to.sub.is_none() && (u32::from(bits) > from.ty.bits() || from.ty.is_vector()) {
-                    self.decoder.emit(Op::Undefined { to: place.slot, bits });
-                }
-                for from in from.places() {
-                    self.decoder.emit(Op::Deposit { to: Place { bits: from.bits, ..place }, from });
-                    place.offset = place.offset.wrapping_add(from.bits);
-                }
-            }
+        if !is_typed(from.reg) {
+            let (ty, register) = (self.ty(0), self.decoder.place(from));
+            let value =
+                self.decoder.code.extract(register.field(0, register.bits().min(ty.bits())));
+            let lanes =
+                repack(&mut self.decoder.code, (0..ty.lanes()).map(|_| ty.lane_bits()), &[value]);
+            return self.define(0, &lanes);
         }
+        let mut lanes = self.input(1);
+        if is_typed(to.reg) {
+            return self.define(0, &lanes);
+        }
+        let (place, whole, bits) =
+            (self.decoder.place(to), self.decoder.whole(to), self.ty(1).bits());
+        let code = &mut self.decoder.code;
+        // Generic code can't count on the rest of a register that it writes in part.
+        if to.sub.is_none() && place.field(0, 1) == whole.field(0, 1) {
+            lanes.extend((bits < whole.bits()).then(|| code.undefined(whole.bits() - bits)));
+            code.fill(whole, &slice(&lanes, 0, whole.bits()));
+            return Ok(());
+        }
+        if to.sub.is_none() {
+            code.forget(whole);
+        }
+        let value = code.concat(&slice(&lanes, 0, place.bits()));
+        code.deposit(place.field(0, value.bits()), value);
+        Ok(())
     }
 
-    pub fn reshape(&mut self, shape: Shape) -> Decoded {
-        let result = self.reg(0);
-        let regs: SmallVec<[Typed; 4]> = (0..self.operands.len())
-            .map_while(|index| self.operands[index].as_vreg().map(|_| self.reg(index)))
-            .collect();
-        let lanes = result.ty.lanes();
-        match shape {
+    pub(super) fn reshape(&mut self, shape: Shape) -> Decoded {
+        let ty = self.ty(0);
+        let lanes = match shape {
             Shape::Bitcast => {
-                self.repack(&self.bits_of(result), &self.bits_of(regs[1]), 0);
-                self.spread_poison(result);
+                let input = self.input(1);
+                let lanes = self.regrouped(ty, &self.in_bit_order(input), 0);
+                self.in_bit_order(lanes)
             }
             Shape::Merge | Shape::Unmerge | Shape::Extract | Shape::Insert => {
-                self.regroup(shape, &regs)?
+                return self.regroup(shape);
             }
             Shape::BuildVector | Shape::BuildVectorTrunc | Shape::Concat => {
-                let sources = regs[1..].iter().flat_map(|input| input.places());
-                for (to, from) in result.places().zip(sources) {
-                    self.decoder
-                        .emit(Op::Extract { to: to.slot, from: Place { bits: to.bits, ..from } });
-                }
+                let lanes = (1..self.operands.len()).flat_map(|index| self.input(index));
+                lanes.map(|lane| lane.field(0, ty.lane_bits())).collect()
             }
             Shape::ExtractSubvector => {
-                self.move_lanes(result.slot, regs[1].slot.lane(self.imm(2) as u32), lanes)
+                self.input(1)[self.imm(2) as usize..][..ty.lanes() as usize].into()
             }
             Shape::InsertSubvector => {
-                self.move_lanes(result.slot, regs[1].slot, lanes);
-                self.move_lanes(
-                    result.slot.lane(self.imm(3) as u32),
-                    regs[2].slot,
-                    regs[2].ty.lanes(),
-                );
+                let (mut lanes, part) = (self.input(1), self.input(2));
+                lanes[self.imm(3) as usize..][..part.len()].copy_from_slice(&part);
+                lanes
             }
             Shape::Shuffle => {
                 let Operand::ShuffleMask(mask) = self.operands[3] else { unreachable!("verified") };
-                let half = regs[1].ty.lanes();
-                for (to, &index) in result.places().zip(self.decoder.function.mask(mask)) {
-                    self.decoder.emit(match u32::try_from(index) {
-                        Ok(index) => Op::Move {
-                            to: to.slot,
-                            from: regs[1 + (index / half) as usize].lane(index % half),
-                        },
-                        Err(_) => Op::Unsettled { to: to.slot, bits: to.bits },
-                    });
-                }
+                let mut both = self.input(1);
+                both.extend(self.input(2));
+                let mask = self.decoder.function.mask(mask);
+                let pick = |&index: &i32| match usize::try_from(index) {
+                    Ok(index) => both[index],
+                    Err(_) => self.decoder.code.unsettled(ty.lane_bits()),
+                };
+                mask.iter().map(pick).collect()
             }
-            Shape::ExtractLane => self.lane_op(LaneOpKind::Extract, regs[1], regs[1].slot, regs[2]),
-            Shape::InsertLane => {
-                self.move_lanes(result.slot, regs[1].slot, lanes);
-                self.lane_op(LaneOpKind::Insert, result, regs[2].slot, regs[3]);
-            }
-            _ => {
-                self.check_boolean(regs[2]);
-                self.move_lanes(result.slot, regs[3].slot, lanes);
-                self.lane_op(LaneOpKind::Compress, result, regs[1].slot, regs[2]);
-            }
-        }
-        Ok(())
+            Shape::ExtractLane => self.extract_lane(),
+            Shape::InsertLane => self.insert_lane(),
+            _ => self.compress(),
+        };
+        self.define(0, &lanes)
     }
 
     /// Merges, unmerges, extracts and inserts, all of which count from the lowest bit and lane.
-    fn regroup(&mut self, shape: Shape, regs: &[Typed]) -> Decoded {
-        let (results, inputs) =
-            regs.split_at(if shape == Shape::Unmerge { regs.len() - 1 } else { 1 });
-        let splits_lanes = regs.iter().any(|reg| reg.ty.is_vector())
-            && regs.iter().any(|reg| reg.ty.lane_bits() != regs[0].ty.lane_bits());
-        if splits_lanes && self.decoder.function.context.big_endian {
+    fn regroup(&mut self, shape: Shape) -> Decoded {
+        let regs = self.operands.iter().take_while(|operand| operand.as_vreg().is_some()).count();
+        let types = || (0..regs).map(|index| self.ty(index));
+        if self.decoder.function.context.big_endian
+            && types().any(Ty::is_vector)
+            && types().any(|ty| ty.lane_bits() != self.ty(0).lane_bits())
+        {
             return Err("big-endian lanes are split or joined".into());
         }
-        let places = |regs: &[Typed]| regs.iter().flat_map(|reg| reg.places()).collect::<Bits>();
-        match shape {
-            Shape::Extract => self.repack(&places(results), &places(inputs), self.imm(2) as u32),
+        let (results, ty) = (if shape == Shape::Unmerge { regs - 1 } else { 1 }, self.ty(0));
+        let bits: Lanes = match shape {
             Shape::Insert => {
-                let (whole, start) = (places(&inputs[..1]), self.imm(3) as u32);
-                let end = start + inputs[1].ty.bits();
-                let pieces =
-                    [slice(&whole, 0, start), places(&inputs[1..]), slice(&whole, end, u32::MAX)];
-                self.repack(&places(results), &pieces.concat(), 0);
+                let (whole, start) = (self.input(1), self.imm(3));
+                let above = slice(&whole, start + self.ty(2).bits(), u32::MAX);
+                slice(&whole, 0, start).into_iter().chain(self.input(2)).chain(above).collect()
             }
-            _ => self.repack(&places(results), &places(inputs), 0),
+            _ => (results..regs).flat_map(|index| self.input(index)).collect(),
+        };
+        let first = if shape == Shape::Extract { self.imm(2) } else { 0 };
+        for index in 0..results {
+            let lanes = self.regrouped(ty, &bits, first + index as u32 * ty.bits());
+            self.define(index, &lanes)?;
         }
-        results.iter().for_each(|&result| self.spread_poison(result));
         Ok(())
     }
 
-    fn lane_op(&mut self, kind: LaneOpKind, shape: Typed, vector: Slot, selector: Typed) {
-        let (to, lanes, bits) =
-            (self.reg(0).slot, shape.ty.lanes() as u16, shape.ty.lane_bits() as u8);
-        self.decoder.emit(Op::Lanes(LaneOp {
-            kind,
-            to,
-            vector,
-            selector: selector.slot,
-            lanes,
-            bits,
-        }));
+    /// The lane index at `operand`, in 16 bits, and whether it may be out of range or is not defined.
+    fn lane_index(&mut self, operand: usize, lanes: usize) -> (Place, Place) {
+        let (index, code) = (self.scalar(operand), &mut self.decoder.code);
+        (code.resize(Sign::Unsigned, index, 16), code.reaches(index, lanes as u32))
     }
+
+    fn extract_lane(&mut self) -> Lanes {
+        let lanes = self.input(1);
+        let (index, is_outside) = self.lane_index(2, lanes.len());
+        let code = &mut self.decoder.code;
+        let mut result = lanes[0];
+        for (number, &lane) in (0..).zip(&lanes).skip(1) {
+            let is_this = is_number(code, index, number);
+            result = code.select(is_this, lane, result);
+        }
+        Lanes::from_slice(&[code.poison_if(is_outside, result)])
+    }
+
+    fn insert_lane(&mut self) -> Lanes {
+        let (mut lanes, new) = (self.input(1), self.scalar(2));
+        let (index, is_outside) = self.lane_index(3, lanes.len());
+        let code = &mut self.decoder.code;
+        for (number, lane) in (0..).zip(&mut lanes) {
+            let is_this = is_number(code, index, number);
+            let chosen = code.select(is_this, new.field(0, lane.bits()), *lane);
+            *lane = code.poison_if(is_outside, chosen);
+        }
+        lanes
+    }
+
+    /// The selected lanes go to the front, over those of the last input. An unknown mask spoils them all.
+    fn compress(&mut self) -> Lanes {
+        let (input, selected, mut lanes) = (self.input(1), self.conditions(2), self.input(3));
+        let code = &mut self.decoder.code;
+        let mut filled = Builder::zero(16);
+        for (seen, (&value, &is_selected)) in input.iter().zip(&selected).enumerate() {
+            for (number, lane) in (0..).zip(&mut lanes[..=seen]) {
+                let is_next = is_number(code, filled, number);
+                let goes_here = code.binary(Integer::And, is_next, is_selected);
+                *lane = code.select(goes_here, value, *lane);
+            }
+            let step = code.resize(Sign::Unsigned, is_selected, 16);
+            filled = code.binary(Integer::Add, filled, step);
+        }
+        // The count is this large only if it is unknown.
+        let is_unknown = code.reaches(filled, mask(16) as u32);
+        lanes.into_iter().map(|lane| code.poison_if(is_unknown, lane)).collect()
+    }
+}
+
+fn is_number(code: &mut Builder, index: Place, number: u128) -> Place {
+    match code.known(index) {
+        Some(index) => code.constant(1, (index == number).into()),
+        None => code.with_number(Integer::Equal, index, number),
+    }
+}
+
+/// Values of these widths, made of the bits of `from` in turn. Where those run out, the rest is undefined.
+pub(super) fn repack(
+    code: &mut Builder,
+    widths: impl Iterator<Item = u32>,
+    from: &[Place],
+) -> Lanes {
+    let (mut values, mut from) = (Lanes::new(), from.iter().copied());
+    let mut rest = Builder::zero(0);
+    for width in widths {
+        let (mut parts, mut missing) = (Lanes::new(), width);
+        while missing > 0 {
+            if rest.bits() == 0 {
+                rest = from.next().unwrap_or_else(|| code.undefined(missing));
+            }
+            let taken = missing.min(rest.bits());
+            parts.push(rest.field(0, taken));
+            (rest, missing) = (rest.above(taken), missing - taken);
+        }
+        values.push(code.concat(&parts));
+    }
+    values
 }
 
 /// The bits from `start` up to `end`.
-pub(super) fn slice(bits: &[Place], start: u32, end: u32) -> Bits {
-    let mut next = 0;
-    let parts = bits.iter().filter_map(|&place| {
-        let first = next;
-        next += u32::from(place.bits);
-        let (low, high) = (start.max(first), end.min(next));
-        (low < high).then(|| Place {
-            offset: place.offset + (low - first) as u8,
-            bits: (high - low) as u8,
-            ..place
-        })
-    });
-    parts.collect()
-}
-
-impl Machine {
-    pub(super) fn lane_op(&mut self, op: &LaneOp) {
-        let lanes = u32::from(op.lanes);
-        let index = self.slots[op.selector]
-            .defined()
-            .filter(|&index| index < lanes.into())
-            .map(|index| index as u32);
-        let mask_is_defined = |machine: &Self| {
-            (0..lanes).all(|lane| machine.slots[op.selector.lane(lane)].unknown() == 0)
-        };
-        let poison = Value::poison(op.bits.into());
-        match (&op.kind, index) {
-            (LaneOpKind::Extract, Some(index)) => {
-                self.slots[op.to] = self.slots[op.vector.lane(index)]
-            }
-            (LaneOpKind::Extract, None) => self.slots[op.to] = poison,
-            (LaneOpKind::Insert, Some(index)) => {
-                self.slots[op.to.lane(index)] = self.slots[op.vector]
-            }
-            (LaneOpKind::Compress, _) if mask_is_defined(self) => {
-                let mut filled = 0;
-                for lane in 0..lanes {
-                    if self.slots[op.selector.lane(lane)].bits != 0 {
-                        self.slots[op.to.lane(filled)] = self.slots[op.vector.lane(lane)];
-                        filled += 1;
-                    }
-                }
-            }
-            _ => (0..lanes).for_each(|lane| self.slots[op.to.lane(lane)] = poison),
+pub(super) fn slice(bits: &[Place], start: u32, end: u32) -> Lanes {
+    let (mut parts, mut first) = (Lanes::new(), 0);
+    for &place in bits {
+        let (low, high) = (start.max(first), end.min(first + place.bits()));
+        if low < high {
+            parts.push(place.field(low - first, high - low));
         }
+        first += place.bits();
     }
+    parts
 }

@@ -6,9 +6,9 @@
 
 use mirdiff_mir::{Block, Function, Inst, Operand, PhysReg, RegFlags, Traits};
 
+use super::{Decoded, Decoder};
 use crate::Label;
-use crate::decode::{Decoded, Decoder};
-use crate::program::{Op, Program};
+use crate::primitives::Op;
 
 /// What the exits of an original function leave unsaid.
 #[derive(Clone, Default)]
@@ -126,15 +126,18 @@ fn left_set(function: &Function, block: Block, only_results: bool) -> Vec<PhysRe
 impl Decoder<'_> {
     /// Adds the registers that the exit of `block` leaves unnamed to the list of its results.
     pub fn label_unnamed_results(&mut self, block: Block) {
-        let Program { exits, is_original, .. } = &self.program;
+        let exits = &self.program.exits;
         if exits.unnamed.is_empty() || !is_bare_exit(self.function, block) {
             return;
         }
         // The exits of new code need not be those of the original, so each shows all the registers.
-        let unnamed =
-            if *is_original { left_set(self.function, block, true) } else { exits.unnamed.clone() };
+        let unnamed = if self.code.is_original {
+            left_set(self.function, block, true)
+        } else {
+            exits.unnamed.clone()
+        };
         for reg in unnamed.into_iter().rev() {
-            let place = self.phys_place(reg);
+            let place = self.physical(reg);
             self.program.labelled.push((Label::Reg(reg), place));
         }
     }
@@ -144,9 +147,9 @@ impl Decoder<'_> {
         if self.program.exits.end_returns && is_bare_exit(self.function, block) {
             let start = self.program.labelled.len() as u32;
             self.label_unnamed_results(block);
-            self.emit(Op::Return(start..self.program.labelled.len() as u32));
+            self.code.emit(Op::Return(start..self.program.labelled.len() as u32));
         } else {
-            self.emit(Op::Halt(crate::Ub::Unreachable.into()));
+            self.code.emit(Op::Halt(crate::Ub::Unreachable.into()));
         }
     }
 }

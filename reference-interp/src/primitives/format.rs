@@ -2,7 +2,6 @@
 
 use half::f16;
 
-use crate::Value;
 use crate::value::mask;
 
 /// A format, by its width.
@@ -46,10 +45,8 @@ impl Format {
         bits & self.infinity() == 0 && bits & !self.sign() != 0
     }
 
-    /// Whether `value` is a quiet NaN whatever its undefined bits are.
-    pub fn is_surely_nan(self, value: Value) -> bool {
-        let pattern = self.infinity() | self.quiet();
-        value.bits & !value.undef & pattern == pattern
+    pub fn is_quiet_nan(self, bits: u128) -> bool {
+        self.is_nan(bits) && !self.is_signalling(bits)
     }
 
     pub fn decode(self, bits: u128) -> f64 {

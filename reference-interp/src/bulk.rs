@@ -1,0 +1,75 @@
+//! The `memcpy` family.
+
+use crate::layout::Layout;
+use crate::lower::Decoder;
+use crate::memory::as_stored;
+use crate::primitives::{Address, Op, Place};
+use crate::{Halt, Machine, Ub};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum BulkKind {
+    /// The ranges must be the same, or not overlap.
+    Copy,
+    Move,
+    Set,
+}
+
+/// Its places start their slots.
+pub(crate) struct Bulk {
+    pub kind: BulkKind,
+    pub to: Place,
+    /// The address to copy from, or the byte to set.
+    pub source: Place,
+    pub length: Place,
+    pub align_log2: [u8; 2],
+    pub volatile: bool,
+}
+
+impl Decoder<'_> {
+    pub fn bulk(&mut self, bulk: Bulk) {
+        self.code.emit(Op::Bulk(self.program.bulks.len() as u32));
+        self.program.bulks.push(bulk);
+    }
+}
+
+impl Machine {
+    pub(crate) fn bulk(&mut self, layout: &Layout, bulk: &Bulk) -> Result<(), Halt> {
+        self.outcome.accesses_unspecified |= bulk.volatile;
+        let length = self.slots.read(bulk.length).defined().ok_or(Ub::Address)?;
+        let length = u64::try_from(length).map_err(|_| Ub::OutOfBounds)?;
+        if length == 0 {
+            return Ok(());
+        }
+        let check = |pointer: Place, align_log2| {
+            let address = self.checked_address(
+                Address { base: pointer.slot, offset: 0 },
+                length,
+                align_log2,
+            )?;
+            layout.find(address, length).map(|_| address)
+        };
+        let to = check(bulk.to, bulk.align_log2[0])?;
+        let copies = bulk.kind != BulkKind::Set;
+        let from = if copies { check(bulk.source, bulk.align_log2[1])? } else { to };
+        if bulk.kind == BulkKind::Copy && from != to && from.abs_diff(to) < length {
+            return Err(Ub::Overlap.into());
+        }
+        self.burn(length / 16)?;
+        self.require_room(length / 16)?;
+
+        let byte = as_stored(self.slots.read(bulk.source).truncated(8).into(), 8);
+        let repeated = byte.map(|byte| byte * (u128::MAX / 0xff));
+        let pieces =
+            (0..length).step_by(16).map(|offset| (offset, (length - offset).min(16) as u32));
+        self.moving_chunks.clear();
+        for (offset, bytes) in pieces.clone() {
+            let value =
+                if copies { self.memory.read(layout, from + offset, bytes)? } else { repeated };
+            self.moving_chunks.push(value);
+        }
+        for ((offset, bytes), &value) in pieces.zip(&self.moving_chunks) {
+            self.memory.write(layout, to + offset, bytes, value)?;
+        }
+        Ok(())
+    }
+}
