@@ -1,33 +1,26 @@
 //! Enums whose variants have a fixed spelling in files and on the command line.
 
-/// Defines an enum with `ALL`, `name`, `from_name` and `Display`.
+/// Defines an enum with `ALL`, `name`, `from_name` and `Display`, all of which `strum` derives.
 #[macro_export]
 macro_rules! named_enum {
     ($(#[$meta:meta])* $vis:vis enum $enum:ident {
-        $($(#[$variant_meta:meta])* $variant:ident = $name:literal),* $(,)?
+        $($(#[$variant_meta:meta])* $variant:ident = $name:tt),* $(,)?
     }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        $vis enum $enum { $($(#[$variant_meta])* $variant),* }
+        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
+        #[strum(const_into_str)]
+        $vis enum $enum { $($(#[$variant_meta])* #[strum(serialize = $name)] $variant),* }
 
         impl $enum {
-            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+            pub const ALL: &'static [Self] = <Self as strum::VariantArray>::VARIANTS;
 
             pub const fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name),* }
+                self.into_str()
             }
 
             pub fn from_name(name: &str) -> Option<Self> {
-                match name {
-                    $($name => Some(Self::$variant),)*
-                    _ => None,
-                }
-            }
-        }
-
-        impl ::std::fmt::Display for $enum {
-            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                f.pad(self.name())
+                name.parse().ok()
             }
         }
     };

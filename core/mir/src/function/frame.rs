@@ -41,13 +41,6 @@ named_enum! {
     }
 }
 
-impl JumpTableKind {
-    /// The name, for callers that do not yet match on the kind.
-    pub fn as_deref(self) -> Option<&'static str> {
-        Some(self.name())
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StackObject {
     pub kind: StackKind,

@@ -91,11 +91,6 @@ impl Function {
         tail.filter(|&inst| self.opcode(inst).is(Traits::TERMINATOR)).last()
     }
 
-    /// The last place in `block` for an ordinary instruction.
-    pub fn before_terminators(&self, block: Block) -> Position {
-        self.first_terminator(block).map_or(Position::End(block), Position::Before)
-    }
-
     /// The PHIs at the start of `block`.
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
         self.insts(block).take_while(|&inst| self.opcode(inst).is(Traits::PHI))

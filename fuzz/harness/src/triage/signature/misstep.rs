@@ -13,8 +13,8 @@ use super::trail::{self, Byte, Loss, Source, Step};
 
 /// `None` if an instruction itself was rewritten, which the text shows better than a run does.
 pub(super) fn describe(before: &Function, after: &Function, input: &NamedInput) -> Option<Phrases> {
-    let original = Program::original(before).ok()?;
-    let transformed = Program::transformed(after, &original).ok()?;
+    let original = Program::watched(before, None).ok()?;
+    let transformed = Program::watched(after, Some(&original)).ok()?;
     let input = input.bind(before.target(), original.params());
     let mut commuted = before.clone();
     for inst in before.all_insts().filter(|&inst| before.commutable(inst).is_some()) {
