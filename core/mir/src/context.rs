@@ -1,10 +1,12 @@
 //! What the functions of one file share: the target, the symbols and the embedded IR module.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
-use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
-use crate::text::Syntax;
-use crate::{Opcode, Target, targets::hook};
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::text::{Initializer, Syntax};
+use crate::{MemOperand, Opcode, Target, targets::hook};
 
 /// A global variable, a function or an external symbol.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,7 +27,8 @@ pub struct SymbolData {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SymbolKind {
-    /// `bytes` is unknown for structures and for arrays declared without a length.
+    /// `bytes` is unknown for arrays declared without a length, and for all but numbers and arrays
+    /// of them if the definition that counts may be in another module.
     Variable {
         bytes: Option<u64>,
         constant: bool,
@@ -66,7 +69,12 @@ pub struct Context {
     pub ir: Option<String>,
     symbols: PrimaryMap<Symbol, SymbolData>,
     symbols_by_name: FxHashMap<String, Symbol>,
+    initializers: FxHashMap<Symbol, Arc<Initializer>>,
+    /// The functions whose attributes keep them from reading through some pointer argument.
+    unread_arguments: FxHashSet<Symbol>,
     texts: PrimaryMap<Text, String>,
+    /// Each `!range` that has several intervals, by the metadata of its memory operand.
+    ranges: FxHashMap<Text, Vec<(i64, i64)>>,
     /// The opcodes that the file's release of LLVM spells otherwise than their descriptions do.
     spellings: Vec<(Opcode, String)>,
 }
@@ -80,7 +88,10 @@ impl Context {
             ir: None,
             symbols: PrimaryMap::new(),
             symbols_by_name: FxHashMap::default(),
+            initializers: FxHashMap::default(),
+            unread_arguments: FxHashSet::default(),
             texts: PrimaryMap::new(),
+            ranges: FxHashMap::default(),
             spellings: Vec::new(),
         }
     }
@@ -119,6 +130,43 @@ impl Context {
         match self.symbols[symbol].kind {
             SymbolKind::Function(callee) => callee,
             SymbolKind::Variable { .. } | SymbolKind::External => Callee::default(),
+        }
+    }
+
+    /// Whether a call to `symbol` may read the memory behind every one of its pointer arguments.
+    /// A function that promises nothing may.
+    pub fn reads_through_arguments(&self, symbol: Symbol) -> bool {
+        self.callee(symbol).memory != CalleeMemory::None && !self.unread_arguments.contains(&symbol)
+    }
+
+    pub(crate) fn forbid_reads_through_arguments(&mut self, symbol: Symbol) {
+        self.unread_arguments.insert(symbol);
+    }
+
+    /// The bytes of a constant variable, in the file's byte order. The slice is never empty; if it
+    /// is shorter than the variable, the rest is zero. So are padding, `undef` and `poison`.
+    ///
+    /// `None` if the linker or the loader may give the variable another value, or if a part of it
+    /// has no known bytes, as the address of a symbol has none.
+    pub fn initializer(&self, symbol: Symbol) -> Option<&[u8]> {
+        self.initializers.get(&symbol)?.bytes()
+    }
+
+    pub(crate) fn set_initializer(&mut self, symbol: Symbol, initializer: Initializer) {
+        self.initializers.insert(symbol, Arc::new(initializer));
+    }
+
+    /// The half-open, wrapping intervals of the `!range` of `mem`; none if it has no `!range`.
+    pub fn ranges<'a>(&'a self, mem: &'a MemOperand) -> &'a [(i64, i64)] {
+        match mem.metadata.and_then(|metadata| self.ranges.get(&metadata)) {
+            Some(intervals) if mem.range.is_some() => intervals,
+            _ => mem.range.as_slice(),
+        }
+    }
+
+    pub(crate) fn set_ranges(&mut self, metadata: Text, intervals: Vec<(i64, i64)>) {
+        if intervals.len() > 1 {
+            self.ranges.insert(metadata, intervals);
         }
     }
 

@@ -65,6 +65,7 @@ pub struct MemOperand {
     pub base_align: u32,
     pub address_space: u8,
     /// From `!range`: a loaded value outside this half-open, wrapping range is poison.
+    /// It is the smallest that covers all the intervals, which [`crate::Context::ranges`] lists.
     pub range: Option<(i64, i64)>,
     /// References to the IR module's metadata.
     pub metadata: Option<Text>,

@@ -36,6 +36,11 @@ impl<'a> Cursor<'a> {
         self.rest.bytes().next()
     }
 
+    /// All that is left of the line.
+    pub fn rest(&self) -> &'a str {
+        self.rest
+    }
+
     pub fn at_end(&self) -> bool {
         self.rest.is_empty()
     }

@@ -1,19 +1,30 @@
 //! The embedded IR module. Machine code needs little from it: the triple, the size of each
-//! variable, the attributes of each function, and `!range` metadata. The rest stays text.
+//! variable, the value of each constant, the attributes of each function, and `!range` metadata.
+//! The rest stays text.
+
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{cursor::name_length, documents::Lines, names::canonical};
+use super::cursor::{Cursor, name_length};
+use super::ir_types::{DataLayout, TypeReader};
+use super::ranges::Ranges;
+use super::{Initializer, documents::Lines, names::canonical};
 use crate::{Callee, CalleeMemory, Context, SymbolKind, Target};
+
+/// Our own function attribute, which LLVM ignores. It stands for a `readnone` or `writeonly`
+/// parameter in a declaration that is printed without its parameters.
+pub(super) const UNREAD_ARGUMENT: &str = "\"mirdiff-unread-argument\"";
 
 #[derive(Default)]
 pub(crate) struct IrModule<'a> {
     /// With its line.
     pub triple: Option<(usize, &'a str)>,
-    has_big_endian_layout: bool,
+    data_layout: Option<&'a str>,
     /// Each name, with the text after it.
     variables: Vec<(&'a str, &'a str)>,
     functions: Vec<(&'a str, &'a str)>,
+    types: Vec<(&'a str, &'a str)>,
     /// Attribute groups (`#0`) and metadata nodes (`!0`), by those names.
     numbered: FxHashMap<&'a str, &'a str>,
 }
@@ -31,7 +42,9 @@ impl<'a> IrModule<'a> {
             } else if line.starts_with("target triple") {
                 module.triple = line.split('"').nth(1).map(|triple| (number, triple));
             } else if line.starts_with("target datalayout") {
-                module.has_big_endian_layout |= line.contains("\"E");
+                module.data_layout = line.split('"').nth(1);
+            } else if line.starts_with('%') && line.contains("= type ") {
+                module.types.extend(split_name(line));
             } else if line.starts_with('!') {
                 module.numbered.extend(split_name(line));
             } else if let Some(group) = line.strip_prefix("attributes ") {
@@ -44,28 +57,50 @@ impl<'a> IrModule<'a> {
     pub fn is_big_endian(&self, target: Target) -> bool {
         let Some(own) = target.big_endian_triple() else { return false };
         let is_same = |(_, triple): (_, &str)| triple.split('-').next() == own.split('-').next();
-        self.has_big_endian_layout || self.triple.is_some_and(is_same)
+        self.data_layout.is_some_and(|layout| layout.starts_with('E'))
+            || self.triple.is_some_and(is_same)
     }
 
     pub fn declare_symbols(&self, context: &mut Context) {
         for &(name, rest) in &self.functions {
-            context.declare(&canonical(name), SymbolKind::Function(self.callee(rest)));
+            let (callee, reads_through_arguments) = self.callee(rest);
+            let symbol = context.declare(&canonical(name), SymbolKind::Function(callee));
+            if !reads_through_arguments {
+                context.forbid_reads_through_arguments(symbol);
+            }
         }
+        let layout = Arc::new(self.layout(context));
+        let mut types = TypeReader::new(&layout);
         for &(name, rest) in &self.variables {
-            context.declare(&canonical(name), variable(rest));
+            let (kind, initializer) = variable(rest, &mut types);
+            let symbol = context.declare(&canonical(name), kind);
+            if let Some(text) = initializer {
+                context.set_initializer(symbol, Initializer::new(text, layout.clone()));
+            }
         }
     }
 
-    /// The bounds in a `!range` node. For several ranges, the first stands for all: that makes
-    /// more values poison than should be, which can lose a finding but never invent one.
-    pub fn range(&self, node: &str) -> Option<(i64, i64)> {
-        let words = self.numbered.get(node)?.split([' ', ',', '}']);
-        let mut numbers = words.filter_map(|word| word.parse().ok());
-        numbers.next().zip(numbers.next())
+    fn layout(&self, context: &Context) -> DataLayout {
+        let bodies = self.types.iter().filter_map(|&(name, rest)| {
+            Some((name.to_owned(), rest.split_once("= type ")?.1.to_owned()))
+        });
+        // Older releases align `i128` as `i64` on some targets.
+        let aligns_i128 = self.data_layout.is_none_or(|layout| layout.contains("i128:128"));
+        DataLayout {
+            big_endian: context.big_endian,
+            pointer_bits: context.target.pointer_bits(),
+            max_int_align: if aligns_i128 { 16 } else { 8 },
+            named_types: bodies.collect(),
+        }
     }
 
-    /// Reads the attributes that follow a function's parameters.
-    fn callee(&self, parameters: &str) -> Callee {
+    pub(super) fn ranges(&self, node: &str) -> Option<Ranges> {
+        Ranges::parse(self.numbered.get(node)?)
+    }
+
+    /// Reads what follows a function's name: what it promises, and whether it may read through
+    /// all its arguments.
+    fn callee(&self, parameters: &str) -> (Callee, bool) {
         let mut depth = 0;
         let close = parameters.find(|c| {
             match c {
@@ -75,7 +110,7 @@ impl<'a> IrModule<'a> {
             }
             depth == 0
         });
-        let own = close.and_then(|close| parameters.get(close..)).unwrap_or("");
+        let (parameters, own) = close.map_or(("", ""), |close| parameters.split_at(close));
         let own = own.split(['{', ';']).next().unwrap_or("");
         let groups = own.split_whitespace().filter(|word| word.starts_with('#'));
         let groups = groups.filter_map(|group| self.numbered.get(group).copied());
@@ -83,7 +118,8 @@ impl<'a> IrModule<'a> {
         let has = |name: &str| attributes.split_whitespace().any(|word| word == name);
 
         let listed = attributes.split_once("memory(").and_then(|(_, rest)| rest.split_once(')'));
-        let memory = match listed.map(|(effects, _)| effects) {
+        let listed = listed.map(|(effects, _)| effects);
+        let memory = match listed {
             Some("none") => CalleeMemory::None,
             Some("read") => CalleeMemory::Reads,
             Some("readwrite") => CalleeMemory::Any,
@@ -100,42 +136,64 @@ impl<'a> IrModule<'a> {
                 }
             }
         };
-        Callee { memory, no_unwind: has("nounwind"), no_return: has("noreturn") }
-    }
-}
-
-fn variable(definition: &str) -> SymbolKind {
-    let mut words = definition.split([' ', ',']).filter(|word| !word.is_empty());
-    let mut address_space = 0;
-    let keyword = words.find(|word| {
-        if let Some(number) = word.strip_prefix("addrspace(") {
-            address_space = number.trim_end_matches(')').parse().unwrap_or(0);
-        }
-        matches!(*word, "global" | "constant")
-    });
-    SymbolKind::Variable {
-        bytes: type_bytes(words),
-        constant: keyword == Some("constant"),
-        address_space,
-    }
-}
-
-/// The size of a number type, or of nested arrays of one.
-fn type_bytes<'a>(words: impl Iterator<Item = &'a str>) -> Option<u64> {
-    let mut count = 1_u64;
-    for word in words.filter(|&word| word != "x") {
-        let element = match (word.strip_prefix('['), word.trim_end_matches(']')) {
-            (Some(length), _) => {
-                count = count.checked_mul(length.parse().ok()?)?;
-                continue;
-            }
-            (_, "i8") => 1,
-            (_, "i16") => 2,
-            (_, "i32" | "float") => 4,
-            (_, "i64" | "double") => 8,
-            _ => return None,
+        let may_read = match listed {
+            Some(effects) => effect_on_arguments(effects).starts_with("read"),
+            None => !["readnone", "writeonly", "inaccessiblememonly"].into_iter().any(has),
         };
-        return count.checked_mul(element).filter(|&bytes| bytes != 0);
+        let mut words = parameters.split([' ', ',']);
+        let has_unread =
+            has(UNREAD_ARGUMENT) || words.any(|word| matches!(word, "readnone" | "writeonly"));
+        let callee = Callee { memory, no_unwind: has("nounwind"), no_return: has("noreturn") };
+        (callee, may_read && !has_unread)
     }
-    None
+}
+
+/// What the list in `memory(...)` allows on `argmem`. An item without a location is the default.
+fn effect_on_arguments(effects: &str) -> &str {
+    let mut effect = "none";
+    for item in effects.split(',') {
+        match item.split_once(':') {
+            Some((location, own)) if location.trim() == "argmem" => return own.trim(),
+            Some(_) => {}
+            None => effect = item.trim(),
+        }
+    }
+    effect
+}
+
+/// Reads what follows a variable's name. For a constant whose value is certain, also gives the
+/// text from its type on.
+fn variable<'a>(definition: &'a str, types: &mut TypeReader<'_>) -> (SymbolKind, Option<&'a str>) {
+    let mut text = Cursor::new(definition, 0);
+    text.eat("=");
+    let (mut address_space, mut is_replaceable, mut is_set_by_loader) = (0, false, false);
+    let constant = loop {
+        let word = text.word();
+        let mut argument = "";
+        if text.eat("(") {
+            argument = text.until(&[]);
+            text.eat(")");
+        }
+        match word {
+            "constant" => break true,
+            "global" => break false,
+            "" | "alias" | "ifunc" => {
+                return (
+                    SymbolKind::Variable { bytes: None, constant: false, address_space },
+                    None,
+                );
+            }
+            "addrspace" => address_space = argument.parse().unwrap_or(0),
+            "external" | "extern_weak" | "weak" | "linkonce" | "common" | "appending" => {
+                is_replaceable = true;
+            }
+            "externally_initialized" => is_set_by_loader = true,
+            _ => {}
+        }
+    };
+    let initializer = (constant && !is_replaceable && !is_set_by_loader).then_some(text.rest());
+    // Another module's structure may be longer than ours, as with a flexible array member.
+    let ty = types.read(&mut text).filter(|ty| !is_replaceable || ty.is_numbers());
+    let bytes = ty.map(|ty| ty.bytes).filter(|&bytes| bytes != 0);
+    (SymbolKind::Variable { bytes, constant, address_space }, initializer)
 }

@@ -39,7 +39,7 @@ impl Reader<'_, '_> {
             mem.offset = line.offset()?;
         }
 
-        let mut metadata = String::new();
+        let (mut metadata, mut ranges) = (String::new(), None);
         while line.eat(",") {
             if line.eat_word("align") || line.eat_word("basealign") {
                 mem.base_align = line.number::<u64>()?.min(1 << 31) as u32;
@@ -52,7 +52,7 @@ impl Reader<'_, '_> {
                 let item = line.until(&[","]);
                 if let Some(node) = item.strip_prefix("!range") {
                     let unreadable = || line.unsupported("a `!range` that the IR module lacks");
-                    mem.range = Some(self.ir.range(node.trim()).ok_or_else(unreadable)?);
+                    ranges = Some(self.ir.ranges(node.trim()).ok_or_else(unreadable)?);
                 }
                 metadata.extend([", ", item]);
             } else {
@@ -60,6 +60,10 @@ impl Reader<'_, '_> {
             }
         }
         mem.metadata = (!metadata.is_empty()).then(|| self.context.add_text(&metadata));
+        if let Some((ranges, metadata)) = ranges.zip(mem.metadata) {
+            mem.range = Some(ranges.hull);
+            self.context.set_ranges(metadata, ranges.intervals);
+        }
         line.expect(")")?;
         Ok(mem)
     }

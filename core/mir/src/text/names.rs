@@ -19,18 +19,23 @@ pub(super) fn global(name: &[u8]) -> String {
     let is_bare = name.first().is_some_and(|first| !first.is_ascii_digit())
         && name.iter().all(|&byte| is_name_byte(byte));
     let quote = if is_bare { "" } else { "\"" };
-    let mut out = format!("@{quote}");
-    for &byte in name {
+    format!("@{quote}{}{quote}", escape(name))
+}
+
+/// Spells bytes as they stand between quotes, in a name or a string.
+pub(super) fn escape(bytes: &[u8]) -> String {
+    let mut out = String::with_capacity(bytes.len());
+    for &byte in bytes {
         if (b' '..=b'~').contains(&byte) && !matches!(byte, b'"' | b'\\') {
             out.push(byte.into());
         } else {
             let _ = write!(out, "\\{byte:02X}");
         }
     }
-    out + quote
+    out
 }
 
-fn unescape(quoted: &str) -> Vec<u8> {
+pub(super) fn unescape(quoted: &str) -> Vec<u8> {
     let (mut name, mut at) = (Vec::new(), 0);
     while let Some(&byte) = quoted.as_bytes().get(at) {
         let digits = quoted.get(at + 1..at + 3).and_then(|hex| u8::from_str_radix(hex, 16).ok());

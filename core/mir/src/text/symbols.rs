@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::names;
+use super::ir_module::UNREAD_ARGUMENT;
+use super::{initializer, names};
 use crate::targets::hook;
 use crate::{
-    Callee, CalleeMemory, Function, Inst, Opcode, Operand, SymbolData, SymbolKind, Traits,
+    CalleeMemory, Context, Function, Inst, Opcode, Operand, Symbol, SymbolData, SymbolKind, Traits,
 };
 
 /// The variables that a function without an IR module can name in a `DBG_VALUE`.
@@ -34,8 +35,9 @@ pub(super) struct Symbols {
 }
 
 struct Declaration {
-    kind: SymbolKind,
     text: String,
+    /// The end of `text`, for a function.
+    attributes: String,
     /// Where functions have types, a symbol takes its own from a call, if there is one.
     is_from_call: bool,
 }
@@ -51,9 +53,10 @@ impl Symbols {
                 let is_from_call = function.opcode(inst).is(Traits::CALL);
                 let known = self.by_name.get(&symbol.name);
                 if known.is_none_or(|known| is_from_call && !known.is_from_call) {
+                    let attributes = attributes(&function.context, operand.symbol);
                     let mut text = String::new();
-                    print_declaration(&mut text, symbol, function, inst);
-                    let declaration = Declaration { kind: symbol.kind, text, is_from_call };
+                    print_declaration(&mut text, operand.symbol, &attributes, function, inst);
+                    let declaration = Declaration { text, attributes, is_from_call };
                     self.by_name.insert(symbol.name.clone(), declaration);
                 }
             }
@@ -64,11 +67,7 @@ impl Symbols {
     pub fn print_stub(&mut self, out: &mut String, name: &str, function: &Function) {
         let name = names::global(name.as_bytes());
         out.extend(["  define ", &ir_head(&name, function, None)]);
-        if let Some(Declaration { kind: SymbolKind::Function(callee), .. }) =
-            self.by_name.remove(&*name)
-        {
-            print_attributes(out, callee);
-        }
+        out.extend(self.by_name.remove(&*name).map(|declaration| declaration.attributes));
         out.push_str(" { unreachable }\n");
     }
 
@@ -81,41 +80,53 @@ impl Symbols {
     }
 }
 
-/// Writes attributes in the spelling that every release from 13 on reads.
-fn print_attributes(out: &mut String, callee: Callee) {
-    out.push_str(match callee.memory {
-        CalleeMemory::None => " readnone",
-        CalleeMemory::ReadsSome => " readonly argmemonly",
-        CalleeMemory::Reads => " readonly",
-        CalleeMemory::WritesSome => " argmemonly",
-        CalleeMemory::Any => "",
-    });
+/// A function's attributes, in the spelling that every release from 13 on reads.
+fn attributes(context: &Context, symbol: Symbol) -> String {
+    let callee = context.callee(symbol);
+    let mut out = match (callee.memory, context.reads_through_arguments(symbol)) {
+        (CalleeMemory::None, _) => " readnone".into(),
+        (CalleeMemory::ReadsSome, true) => " readonly argmemonly".into(),
+        (CalleeMemory::ReadsSome, false) => " readonly inaccessiblememonly".into(),
+        (CalleeMemory::Reads, true) => " readonly".into(),
+        (CalleeMemory::Reads, false) => format!(" readonly {UNREAD_ARGUMENT}"),
+        (CalleeMemory::WritesSome, true) => " argmemonly".into(),
+        (CalleeMemory::WritesSome, false) => " writeonly".into(),
+        (CalleeMemory::Any, true) => String::new(),
+        (CalleeMemory::Any, false) => format!(" {UNREAD_ARGUMENT}"),
+    };
     out.push_str(if callee.no_unwind { " nounwind" } else { "" });
     out.push_str(if callee.no_return { " noreturn" } else { "" });
+    out
 }
 
-/// Declares a symbol that `user` names.
+/// Declares a symbol that `user` names. A constant whose value is known is defined.
 fn print_declaration(
     out: &mut String,
-    SymbolData { name, kind }: &SymbolData,
+    symbol: Symbol,
+    attributes: &str,
     function: &Function,
     user: Inst,
 ) {
+    let SymbolData { name, kind } = function.context.symbol(symbol);
     match *kind {
-        SymbolKind::Function(callee) => {
-            out.extend(["  declare ", &ir_head(name, function, Some(user))]);
-            print_attributes(out, callee);
+        SymbolKind::Function(_) => {
+            out.extend(["  declare ", &ir_head(name, function, Some(user)), attributes]);
         }
         SymbolKind::Variable { bytes, constant, address_space } => {
-            let _ = write!(out, "  {name} = external dso_local ");
+            let own_ty = hook!(function.target(), TextHooks::ir_variable_type(function, user));
+            let value = if own_ty.is_none() { function.context.initializer(symbol) } else { None };
+            let linkage = if value.is_some() { "" } else { "external " };
+            let _ = write!(out, "  {name} = {linkage}dso_local ");
             if address_space != 0 {
                 let _ = write!(out, "addrspace({address_space}) ");
             }
             out.push_str(if constant { "constant " } else { "global " });
-            let _ = match hook!(function.target(), TextHooks::ir_variable_type(function, user)) {
-                Some(ty) => out.write_str(ty),
-                None => write!(out, "[{} x i8]", bytes.unwrap_or(0)),
-            };
+            let bytes = bytes.unwrap_or(0);
+            match (own_ty, value) {
+                (Some(ty), _) => out.push_str(ty),
+                (None, Some(value)) => initializer::print(out, value, bytes),
+                (None, None) => out.push_str(&format!("[{bytes} x i8]")),
+            }
         }
         SymbolKind::External => return,
     }
