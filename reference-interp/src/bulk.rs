@@ -54,6 +54,7 @@ impl Machine {
         if bulk.kind == BulkKind::Copy && from != to && from.abs_diff(to) < length {
             return Err(Ub::Overlap.into());
         }
+        self.note_access(to.min(from));
         self.burn(length / 16)?;
         self.require_room(length / 16)?;
 

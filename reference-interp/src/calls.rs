@@ -8,8 +8,11 @@ use std::ops::Range;
 
 use mirdiff_mir::{CalleeMemory, RegMask};
 
+use crate::memory::View;
+use crate::outcome::Tail;
 use crate::primitives::{Place, Wide};
-use crate::{EventKind, Halt, Label, Machine, Program, Ub, hash};
+use crate::value::mask;
+use crate::{CallName, EventKind, Halt, Label, Machine, Program, Supplier, Ub, hash};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Callee {
@@ -38,9 +41,23 @@ pub(crate) struct Opaque {
     pub digest: Place,
 }
 
+/// The last call of a run so far.
+#[derive(Clone, Copy)]
+pub(crate) struct LastCall {
+    pub name: CallName,
+    callee: u64,
+    /// An index into `Program::calls`.
+    index: u32,
+    /// What its results are made from, unless they are undefined.
+    state: Option<u64>,
+    is_event: bool,
+    /// How many events there were once it had been made.
+    events: usize,
+}
+
 impl Program {
     #[inline]
-    fn labelled(&self, range: &Range<u32>) -> &[(Label, Place)] {
+    pub(crate) fn labelled(&self, range: &Range<u32>) -> &[(Label, Place)] {
         &self.labelled[range.start as usize..range.end as usize]
     }
 }
@@ -54,7 +71,38 @@ impl Machine {
         }
     }
 
-    pub(crate) fn call(&mut self, program: &Program, call: &Call) -> Result<(), Halt> {
+    /// Completes the outcome of a run that returns.
+    pub(crate) fn finish(&mut self, program: &Program, results: &Range<u32>) {
+        self.observe(program, results);
+        self.memory.snapshot(false, &mut self.outcome.chunks);
+        self.outcome.stack_pointer =
+            program.stack_pointer.map(|(reg, place)| (reg, self.slots.read(place).into()));
+        let Some(last) = self.last_call.filter(|last| last.events == self.outcome.events.len())
+        else {
+            return;
+        };
+        let given = program.labelled(&program.calls[last.index as usize].results);
+        let is_passed_on = |&(label, place): &(Label, Place)| {
+            let returned = self.slots.read(place);
+            let is_same = |&&(other, at): &&(Label, Place)| {
+                other == label || (at.slot, at.offset()) == (place.slot, place.offset())
+            };
+            let result = given
+                .iter()
+                .find(is_same)
+                .zip(last.state)
+                .map(|(&(label, _), state)| self.call_result(last.name, state, label));
+            let defined = mask(place.bits()) & !returned.unknown;
+            defined == 0
+                || result.is_some_and(|result| (result.bits ^ returned.bits) & defined == 0)
+        };
+        if program.labelled(results).iter().all(is_passed_on) {
+            self.outcome.tail = Tail::Possible { callee: last.callee, is_event: last.is_event };
+        }
+    }
+
+    pub(crate) fn call(&mut self, program: &Program, index: u32) -> Result<(), Halt> {
+        let call = &program.calls[index as usize];
         let address = match call.callee {
             Callee::Direct(address) => address,
             Callee::Indirect(place) => self.slots.read(place).defined().ok_or(Ub::Address)? as u64,
@@ -62,14 +110,22 @@ impl Machine {
         let promises = program.layout.callee(address);
         let leaves = call.is_tail || promises.no_return;
         let writes = matches!(promises.memory, CalleeMemory::Any | CalleeMemory::WritesSome);
-        if writes || leaves || !promises.no_unwind {
+        let is_event = writes || leaves || !promises.no_unwind;
+        let view = self.view_of(program, call, address, promises.memory)?;
+        if is_event {
             self.observe(program, &call.arguments);
             if promises.memory == CalleeMemory::Any {
                 self.memory.publish(&mut self.outcome.chunks);
+            } else if writes && !view.is_empty() {
+                self.memory.snapshot_of(&view, &mut self.outcome.chunks);
             }
             self.outcome.record(EventKind::Call, address);
         }
         if leaves {
+            if call.is_tail && !promises.no_return {
+                self.outcome.tail = Tail::Made(address);
+                self.memory.snapshot(false, &mut self.outcome.chunks);
+            }
             return Err(Halt::Left);
         }
 
@@ -77,14 +133,18 @@ impl Machine {
             self.calls_made += 1;
             Some(self.calls_made)
         } else {
-            self.hash_of_inputs(program, call, promises.memory == CalleeMemory::Reads)?
+            self.hash_of_inputs(program, call, &view)
         };
+        let name = if writes { CallName::Nth(self.calls_made) } else { CallName::Any(address) };
+        let (state, events) =
+            (state.map(|state| hash::mix(address, state)), self.outcome.events.len());
+        self.last_call = Some(LastCall { name, callee: address, index, state, is_event, events });
         if let Some(mask) = call.mask {
             self.clobber(program, mask);
         }
         for &(label, place) in program.labelled(&call.results) {
             let value = match state {
-                Some(state) => self.call_result(hash::mix(address, state), label),
+                Some(state) => self.call_result(name, state, label),
                 None => self.undefined(),
             };
             self.slots.write(place, value);
@@ -124,34 +184,60 @@ impl Machine {
         }
     }
 
-    /// What a callee that never writes can see, unless some of that is undefined.
-    fn hash_of_inputs(
+    /// What a callee with limited rights reads. Any argument as wide as a pointer counts as one.
+    fn view_of(
         &mut self,
         program: &Program,
         call: &Call,
-        reads: bool,
-    ) -> Result<Option<u64>, Halt> {
-        let (memory, work) = if reads { self.memory.checksum() } else { (Some(0), 0) };
-        self.burn(work as u64)?;
-        // A sum, so that the order and any repeats of implicit operands don't count.
-        let mut seen = smallvec::SmallVec::<[Label; 8]>::new();
-        let mut arguments = program.labelled(&call.arguments).iter();
-        Ok(memory.and_then(|memory| {
-            arguments.try_fold(memory, |sum, &(label, place)| {
-                let term = hash::mix_wide(label_number(label), self.slots.read(place).defined()?);
-                let is_new = !seen.contains(&label);
-                seen.push(label);
-                Some(if is_new { sum.wrapping_add(term) } else { sum })
-            })
-        }))
+        callee: u64,
+        rights: CalleeMemory,
+    ) -> Result<View, Halt> {
+        if matches!(rights, CalleeMemory::None | CalleeMemory::Any) {
+            return Ok(View::default());
+        }
+        self.burn(self.memory.written_chunks() as u64)?;
+        let mut view = View { has_shared: rights == CalleeMemory::Reads, ..View::default() };
+        if program.layout.reads_through_arguments(callee) {
+            for &(_, place) in program.labelled(&call.arguments) {
+                if place.bits() == self.pointer_bits
+                    && let Some(pointer) = self.slots.read(place).defined()
+                {
+                    view.ranges.push(program.layout.reach(pointer as u64));
+                }
+            }
+        }
+        Ok(view)
     }
 
-    fn call_result(&self, state: u64, label: Label) -> Wide {
+    /// What a callee that never writes can see, unless some of that is undefined.
+    fn hash_of_inputs(&self, program: &Program, call: &Call, view: &View) -> Option<u64> {
+        let memory = if view.is_empty() { 0 } else { self.memory.checksum(view)? };
+        // A sum, so that the order and any repeats of implicit operands don't count.
+        let mut seen = smallvec::SmallVec::<[Label; 8]>::new();
+        let mut sum = memory;
+        for &(label, place) in program.labelled(&call.arguments) {
+            let term = hash::mix_wide(label_number(label), self.slots.read(place).defined()?);
+            if !seen.contains(&label) {
+                sum = sum.wrapping_add(term);
+                seen.push(label);
+            }
+        }
+        Some(sum)
+    }
+
+    fn call_result(&self, call: CallName, state: u64, label: Label) -> Wide {
         let word = |half| {
             let hash = hash::mix(hash::mix(self.seed, state), label_number(label) << 1 | half);
             u128::from(hash::plausible_word(self.seed, hash))
         };
-        Wide::new(word(0) | word(1) << 64)
+        let mut bits = word(0) | word(1) << 64;
+        for read in
+            self.memory.given.iter().filter(|read| read.from == Supplier::Call { call, label })
+        {
+            let given = mask(8 * u32::from(read.bytes));
+            bits = bits & !given | u128::from(read.value) & given;
+        }
+        Wide::new(bits)
     }
 }
 

@@ -24,9 +24,17 @@ pub(crate) enum Region {
     Shared,
     /// A stack object: starts undefined, is seen by callees, and dies on return.
     Local,
+    /// A stack object whose address goes nowhere: starts undefined, and is seen by nobody else.
+    Unescaped,
     /// A spill slot or an incoming argument: seen by nobody else.
     Private,
     Constant,
+}
+
+impl Region {
+    pub fn is_seen_by_callees(self) -> bool {
+        !matches!(self, Self::Unescaped | Self::Private)
+    }
 }
 
 /// What identifies an object in both functions.
@@ -46,7 +54,7 @@ pub(crate) struct Object {
     pub start: u64,
     pub bytes: u64,
     pub region: Region,
-    /// The bytes of a constant whose content matters, such as a jump table.
+    /// The first bytes of a constant whose value is known. Any others are zero.
     pub content: Vec<u8>,
 }
 
@@ -57,6 +65,7 @@ pub(crate) struct Layout {
     /// Kept only once a search through `objects` would be slow.
     by_key: rustc_hash::FxHashMap<Key, usize>,
     functions: SmallVec<[(u64, Callee); 4]>,
+    readers_of_arguments: SmallVec<[u64; 4]>,
 }
 
 impl Layout {
@@ -89,9 +98,19 @@ impl Layout {
         let name = hash::of_name(&data.name);
         if let SymbolKind::Variable { bytes, constant, .. } = data.kind {
             let region = if constant { Region::Constant } else { Region::Shared };
-            return Ok(self.place(Key::Named(name), bytes.unwrap_or(UNKNOWN_BYTES), region)?.start);
+            let next = self.objects.last().map_or(0, |last| last.start + 1);
+            let object = self.place(Key::Named(name), bytes.unwrap_or(UNKNOWN_BYTES), region)?;
+            // Both functions must read the same bytes, so the first to name a constant decides.
+            if constant && object.start >= next {
+                object.content = context.initializer(symbol).unwrap_or_default().to_vec();
+            }
+            return Ok(object.start);
         }
-        Ok(self.function(name, context.callee(symbol)))
+        let address = self.function(name, context.callee(symbol));
+        if context.reads_through_arguments(symbol) && !self.reads_through_arguments(address) {
+            self.readers_of_arguments.push(address);
+        }
+        Ok(address)
     }
 
     /// The address of the function whose name has this hash.
@@ -114,6 +133,22 @@ impl Layout {
         known.map(|&(_, callee)| callee).unwrap_or_default()
     }
 
+    /// Whether the function at `address` may read what each of its arguments points to.
+    pub fn reads_through_arguments(&self, address: u64) -> bool {
+        self.readers_of_arguments.contains(&address)
+    }
+
+    /// The chunks that a callee reads through a pointer: all of its object, or in plain memory,
+    /// where objects have no known end, the first few.
+    pub fn reach(&self, pointer: u64) -> std::ops::Range<u64> {
+        const PLAIN_BYTES: u64 = 64;
+        match self.find(pointer, 1) {
+            Ok(Some(object)) => object.start..object.start + object.bytes,
+            Ok(None) => pointer & !15..pointer.saturating_add(PLAIN_BYTES),
+            Err(_) => 0..0,
+        }
+    }
+
     /// The object that holds all of an access, or `None` for plain memory.
     #[inline]
     pub fn find(&self, address: u64, bytes: u64) -> Result<Option<&Object>, Ub> {
@@ -125,6 +160,16 @@ impl Layout {
         let object =
             self.objects[..before].last().filter(|object| end <= object.start + object.bytes);
         object.map(Some).ok_or(Ub::OutOfBounds)
+    }
+
+    /// Whether a caller could have this address: it is nowhere near the function's own frame.
+    pub fn is_public(&self, address: u64) -> bool {
+        const STACK_BYTES: u64 = 1 << 24;
+        match self.find(address, 0) {
+            Ok(Some(object)) => matches!(object.region, Region::Shared | Region::Constant),
+            Ok(None) => address.abs_diff(STACK_POINTER) > STACK_BYTES,
+            Err(_) => false,
+        }
     }
 
     /// `@name + 4` or `%stack.0` where `address` has such a name, else a number.

@@ -5,18 +5,10 @@ use std::ops::Range;
 use cranelift_entity::EntityRef;
 use mirdiff_mir::{Block, Function, Inst, PhysReg, Ty, VReg};
 
+use crate::calls::LastCall;
 use crate::memory::Memory;
 use crate::primitives::{Op, Place, Slots, When, Wide, Word};
-use crate::{EventKind, Halt, Outcome, Program, Ub, Value, hash};
-
-/// All that a run depends on.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Input {
-    /// One for each of [`Program::params`]. Any that are missing are zero.
-    pub args: Vec<u128>,
-    /// Decides the content of memory, the results of calls, and junk.
-    pub seed: u64,
-}
+use crate::{EventKind, Halt, Input, Outcome, Program, Ub, Value, hash};
 
 /// Where control went from an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +16,20 @@ pub enum Went {
     On,
     /// To another block, or out of the run.
     Away,
+}
+
+/// Sees each operation of a run, by its index.
+pub(crate) trait Observer {
+    fn before(&mut self, _machine: &Machine, _index: usize) {}
+
+    fn after(&mut self, machine: &Machine, index: usize, went: Went);
+}
+
+impl<F: FnMut(&Machine, usize, Went)> Observer for F {
+    #[inline]
+    fn after(&mut self, machine: &Machine, index: usize, went: Went) {
+        self(machine, index, went);
+    }
 }
 
 /// Runs programs. It keeps its buffers from one run to the next.
@@ -37,6 +43,9 @@ pub struct Machine {
     pub(crate) pointer_bits: u32,
     pub(crate) seed: u64,
     pub(crate) calls_made: u64,
+    pub(crate) last_call: Option<LastCall>,
+    /// The block that the run is in.
+    pub(crate) block: Option<Block>,
     /// Values in flight, for `memmove` and for PHIs.
     pub(crate) moving_chunks: Vec<Value>,
     moving_words: Vec<Word>,
@@ -48,7 +57,7 @@ pub struct Machine {
 impl Machine {
     /// Runs `program` for at most `fuel` steps.
     pub fn run(&mut self, program: &Program, input: &Input, fuel: u64) -> &Outcome {
-        self.run_observed(program, input, fuel, |_, _, _| {})
+        self.run_watched(program, input, fuel, &mut |_: &Self, _, _| {})
     }
 
     /// As [`Self::run`], calling `after` on each instruction that completes without jumping.
@@ -74,13 +83,13 @@ impl Machine {
         fuel: u64,
         mut after: impl FnMut(&Self, Inst, Went),
     ) -> &Outcome {
-        self.run_observed(program, input, fuel, |machine, next, went| {
-            let spans = &program.inst_ops;
+        self.run_watched(program, input, fuel, &mut |machine: &Self, index: usize, went| {
+            let (spans, next) = (&program.inst_ops, index + 1);
             let first = spans.partition_point(|(ops, _)| (ops.end as usize) < next);
             for (ops, inst) in &spans[first..] {
                 let is_due = match went {
                     Went::On => ops.end as usize == next,
-                    Went::Away => ops.contains(&(next as u32 - 1)),
+                    Went::Away => ops.contains(&(index as u32)),
                 };
                 if !is_due {
                     break;
@@ -130,20 +139,30 @@ impl Machine {
     }
 
     #[inline]
-    fn run_observed(
+    pub(crate) fn run_watched(
         &mut self,
         program: &Program,
         input: &Input,
         fuel: u64,
-        mut after: impl FnMut(&Self, usize, Went),
+        observer: &mut impl Observer,
     ) -> &Outcome {
         self.reset(program, input, fuel);
-        let mut next = 0;
-        let Err(mut halt) = self.execute(program, &mut next, &mut after);
-        after(self, next, Went::Away);
-        if halt == Halt::Returned {
-            self.memory.snapshot(false, &mut self.outcome.chunks);
-        }
+        let mut index = 0;
+        let mut halt = loop {
+            observer.before(self, index);
+            match self.step(program, &program.code.ops[index]) {
+                Ok(None) => {
+                    observer.after(self, index, Went::On);
+                    index += 1;
+                }
+                Ok(Some(block)) => {
+                    observer.after(self, index, Went::Away);
+                    index = program.block_starts[block] as usize;
+                }
+                Err(halt) => break halt,
+            }
+        };
+        observer.after(self, index, Went::Away);
         if !self.memory.invariants_held() {
             halt = Ub::NotInvariant.into();
         }
@@ -154,7 +173,8 @@ impl Machine {
     fn reset(&mut self, program: &Program, input: &Input, fuel: u64) {
         (self.tracking, self.pointer_bits) = (program.code.is_original, program.pointer_bits);
         (self.seed, self.junk, self.calls_made, self.fuel) = (input.seed, !input.seed, 0, fuel);
-        self.memory.reset(input.seed);
+        (self.last_call, self.block) = (None, None);
+        self.memory.reset(input, program.checks_invariants);
         self.outcome.clear();
         self.reached.clear();
         self.reached.resize(program.block_capacity, false);
@@ -169,36 +189,9 @@ impl Machine {
         }
     }
 
-    /// `next` is left just past the operation that ends the run.
-    #[inline]
-    fn execute(
-        &mut self,
-        program: &Program,
-        next: &mut usize,
-        mut after: impl FnMut(&Self, usize, Went),
-    ) -> Result<std::convert::Infallible, Halt> {
-        let mut current = None;
-        loop {
-            let op = &program.code.ops[*next];
-            *next += 1;
-            match self.step(program, op, &mut current)? {
-                Some(block) => {
-                    after(self, *next, Went::Away);
-                    *next = program.block_starts[block] as usize;
-                }
-                None => after(self, *next, Went::On),
-            }
-        }
-    }
-
-    /// Returns the block to jump to, if any. `current` is the block that the run is in.
+    /// Returns the block to jump to, if any.
     #[inline(always)]
-    fn step(
-        &mut self,
-        program: &Program,
-        op: &Op,
-        current: &mut Option<Block>,
-    ) -> Result<Option<Block>, Halt> {
+    fn step(&mut self, program: &Program, op: &Op) -> Result<Option<Block>, Halt> {
         let slots = &mut self.slots;
         match *op {
             Op::Compute(ref compute) => {
@@ -243,21 +236,20 @@ impl Machine {
                 self.store(&program.layout, at, access, value.into())?;
             }
             Op::Bulk(index) => self.bulk(&program.layout, &program.bulks[index as usize])?,
-            Op::Fence(operand) => {
+            Op::Fence { operand, ordering } => {
                 let operand = slots.read(operand).defined().ok_or(Ub::Address)?;
-                self.outcome.record(EventKind::Fence, operand as u64);
+                self.record_ordered(EventKind::Fence, operand as u64, ordering);
             }
             Op::Opaque(index) => self.opaque(&program.opaques[index as usize]),
-            Op::Call(index) => self.call(program, &program.calls[index as usize])?,
+            Op::Call(index) => self.call(program, index)?,
             Op::Clobber(mask) => self.clobber(program, mask),
             Op::Enter { block, cost, ref phis } => {
                 self.burn(cost.into())?;
                 self.reached[block.index()] = true;
-                if let Some(from) = current.replace(block)
-                    && !phis.is_empty()
-                {
-                    self.take_phi_inputs(program, phis, from);
+                if !phis.is_empty() {
+                    self.take_phi_inputs(program, phis);
                 }
+                self.block = Some(block);
             }
             Op::Jump(block) => return Ok(Some(block)),
             Op::JumpIf { condition, is, to } => {
@@ -273,7 +265,7 @@ impl Machine {
                 return Ok(Some(*listed.or(default).ok_or(Ub::Branch)?));
             }
             Op::Return(ref results) => {
-                self.observe(program, results);
+                self.finish(program, results);
                 return Err(Halt::Returned);
             }
             Op::Halt(halt) => return Err(halt),
@@ -282,11 +274,10 @@ impl Machine {
     }
 
     /// All PHIs of a block read their inputs before any writes its result.
-    fn take_phi_inputs(&mut self, program: &Program, phis: &Range<u32>, from: Block) {
-        let moves = &program.phi_moves[phis.start as usize..phis.end as usize];
-        let moves = &moves[moves.partition_point(|phi| phi.from < from)..];
+    fn take_phi_inputs(&mut self, program: &Program, phis: &Range<u32>) {
+        let moves = program.phi_moves_from(phis, self.block);
         self.moving_words.clear();
-        for phi in moves.iter().take_while(|phi| phi.from == from) {
+        for phi in moves {
             self.moving_words
                 .push(self.slots[phi.source.slot].field(phi.source.offset(), phi.source.bits()));
         }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::layout::{Layout, Object, Region};
 use crate::primitives::{Address, Place};
 use crate::value::mask;
-use crate::{Chunk, EventKind, Halt, Label, Machine, Ub, Value, hash};
+use crate::{Chunk, EventKind, Halt, Input, Label, Machine, Read, Supplier, Ub, Value, hash};
 
 /// A load or a store of at most 16 bytes.
 #[derive(Clone, Copy, Debug)]
@@ -19,9 +19,26 @@ pub(crate) struct Access {
     pub align_log2: u8,
     /// Volatile, or atomic with an ordering.
     pub ordered: bool,
+    pub ordering: Option<Ordering>,
     pub invariant: bool,
+    pub dereferenceable: bool,
     /// Whether a pass may delete this store if its value is wholly undefined.
     pub is_deletable: bool,
+}
+
+/// What a callee reads, if it may not read and write everything.
+#[derive(Default)]
+pub(crate) struct View {
+    /// All that is not on the stack.
+    pub has_shared: bool,
+    /// What its arguments point to.
+    pub ranges: smallvec::SmallVec<[std::ops::Range<u64>; 4]>,
+}
+
+impl View {
+    pub fn is_empty(&self) -> bool {
+        !self.has_shared && self.ranges.is_empty()
+    }
 }
 
 impl Access {
@@ -33,7 +50,9 @@ impl Access {
             bytes: bytes as u8,
             align_log2: mem.map_or(0, |mem| mem.align().ilog2() as u8),
             ordered: has(AccessFlags::VOLATILE) || ordering > Some(Ordering::Unordered),
+            ordering,
             invariant: has(AccessFlags::INVARIANT),
+            dereferenceable: has(AccessFlags::DEREFERENCEABLE),
             is_deletable: true,
         }
     }
@@ -44,9 +63,24 @@ impl Access {
     }
 }
 
+struct Entry {
+    chunk: Chunk,
+    region: Region,
+    /// The bits that stores have covered.
+    stored: u128,
+}
+
+impl Entry {
+    #[inline]
+    fn store(&mut self, offset: u32, bits: u32, value: Value) {
+        self.chunk.after = self.chunk.after.with_field(offset, bits, value);
+        self.stored |= mask(bits) << offset;
+    }
+}
+
 #[derive(Default)]
 struct Written {
-    chunks: Vec<(Chunk, Region)>,
+    chunks: Vec<Entry>,
     by_address: FxHashMap<u64, usize>,
 }
 
@@ -68,15 +102,30 @@ pub(crate) struct Memory {
     written: [Written; 2],
     /// The ranges of writable memory that were loaded with a claim that they never change.
     claimed_invariant: Vec<(u64, u64)>,
+    checks_invariants: bool,
+    /// See [`Input::reads`].
+    pub given: Vec<Read>,
 }
 
 fn region_of(object: Option<&Object>) -> Region {
     object.map_or(Region::Shared, |object| object.region)
 }
 
+/// The index of a region's chunks in [`Memory::written`].
+#[inline]
+fn side(region: Region) -> usize {
+    usize::from(!region.is_seen_by_callees())
+}
+
+#[inline]
+fn starts_undefined(region: Region, epoch: u64) -> bool {
+    matches!(region, Region::Local | Region::Unescaped) && epoch == 0
+}
+
 impl Memory {
-    pub fn reset(&mut self, seed: u64) {
-        (self.seed, self.epoch) = (seed, 0);
+    pub fn reset(&mut self, input: &Input, checks_invariants: bool) {
+        (self.seed, self.epoch, self.checks_invariants) = (input.seed, 0, checks_invariants);
+        self.given.clone_from(&input.reads);
         self.written.iter_mut().for_each(Written::clear);
         self.claimed_invariant.clear();
     }
@@ -93,35 +142,68 @@ impl Memory {
             return Value::new(content.rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)));
         }
         let region = region_of(object);
-        let epoch = if matches!(region, Region::Shared | Region::Local) { self.epoch } else { 0 };
+        let epoch = self.epoch_of(region);
         let word = |address| {
             let hash = hash::mix(self.seed.wrapping_add(epoch << 40), address);
             u128::from(hash::plausible_word(self.seed, hash))
         };
-        let undef = if region == Region::Local && epoch == 0 { u128::MAX } else { 0 };
-        Value { bits: word(address) | word(address + 8) << 64, undef, poison: 0 }
+        let undef = if starts_undefined(region, epoch) { u128::MAX } else { 0 };
+        let mut bits = word(address) | word(address + 8) << 64;
+        for read in &self.given {
+            let Supplier::Memory { address: first, after_calls } = read.from else { continue };
+            for (at, byte) in (0..read.bytes.into())
+                .map(|offset| first.wrapping_add(offset))
+                .zip(read.value.to_le_bytes())
+            {
+                if after_calls == epoch && at & !15 == address {
+                    bits = bits & !(0xff << (8 * (at & 15))) | u128::from(byte) << (8 * (at & 15));
+                }
+            }
+        }
+        Value { bits, undef, poison: 0 }
+    }
+
+    #[inline]
+    fn epoch_of(&self, region: Region) -> u64 {
+        if matches!(region, Region::Shared | Region::Local) { self.epoch } else { 0 }
+    }
+
+    /// If the input decides what some bytes hold now, the number of calls that have overwritten them.
+    pub fn calls_before(&self, layout: &Layout, address: u64, bytes: u32) -> Option<u64> {
+        let object = layout.find(address, bytes.into()).ok()?;
+        let (region, written) = (region_of(object), &self.written[side(region_of(object))]);
+        let is_changed = |at: u64| {
+            let Some(&index) = written.by_address.get(&(at & !15)) else { return false };
+            let Chunk { before, after, .. } = written.chunks[index].chunk;
+            before.field((at & 15) as u32 * 8, 8) != after.field((at & 15) as u32 * 8, 8)
+        };
+        let is_given = object.is_none_or(|object| object.content.is_empty())
+            && !starts_undefined(region, self.epoch_of(region));
+        (is_given && !(address..address + u64::from(bytes)).any(is_changed))
+            .then(|| self.epoch_of(region))
     }
 
     #[inline]
     fn chunk(&self, address: u64, object: Option<&Object>) -> Value {
-        let written = &self.written[usize::from(region_of(object) == Region::Private)];
+        let written = &self.written[side(region_of(object))];
         match written.by_address.get(&address) {
-            Some(&index) => written.chunks[index].0.after,
+            Some(&index) => written.chunks[index].chunk.after,
             None => self.background(address, object),
         }
     }
 
     #[inline]
-    fn chunk_mut(&mut self, address: u64, object: Option<&Object>) -> &mut Value {
+    fn entry(&mut self, address: u64, object: Option<&Object>) -> &mut Entry {
         let region = region_of(object);
-        let side = usize::from(region == Region::Private);
+        let side = side(region);
         let next = self.written[side].chunks.len();
         let index = *self.written[side].by_address.entry(address).or_insert(next);
         if index == next {
             let before = self.background(address, object);
-            self.written[side].chunks.push((Chunk { address, before, after: before }, region));
+            let chunk = Chunk { address, before, after: before };
+            self.written[side].chunks.push(Entry { chunk, region, stored: 0 });
         }
-        &mut self.written[side].chunks[index].0.after
+        &mut self.written[side].chunks[index]
     }
 
     /// Up to 16 bytes, the lowest address in the lowest bits.
@@ -150,11 +232,10 @@ impl Memory {
             return Err(Ub::WriteToConstant);
         }
         let (base, offset, bits) = (address & !15, (address & 15) as u32 * 8, bytes * 8);
-        let first = self.chunk_mut(base, object);
-        *first = first.with_field(offset, bits, value);
+        self.entry(base, object).store(offset, bits, value);
         if offset + bits > 128 {
-            let second = self.chunk_mut(base + 16, object);
-            *second = second.with_field(0, offset + bits - 128, value.field(128 - offset, 128));
+            let rest = value.field(128 - offset, 128);
+            self.entry(base + 16, object).store(0, offset + bits - 128, rest);
         }
         Ok(())
     }
@@ -165,8 +246,8 @@ impl Memory {
         let seen = self.written[0]
             .chunks
             .iter()
-            .filter(|(_, region)| with_locals || *region == Region::Shared);
-        out.extend(seen.map(|&(chunk, _)| chunk));
+            .filter(|entry| with_locals || entry.region == Region::Shared);
+        out.extend(seen.map(|entry| entry.chunk));
         out[start..].sort_unstable_by_key(|chunk| chunk.address);
     }
 
@@ -177,15 +258,33 @@ impl Memory {
         self.epoch += 1;
     }
 
-    /// A hash of all shared memory, unless some of it is undefined. Also the work that took.
-    pub fn checksum(&self) -> (Option<u64>, usize) {
-        let chunks = &self.written[0].chunks;
-        let mut shared = chunks.iter().filter(|(_, region)| *region == Region::Shared);
-        let sum = shared.try_fold(self.epoch, |sum, (chunk, _)| {
-            let of = |bits| hash::mix_wide(chunk.address, bits);
-            Some(sum ^ of(chunk.after.defined()?) ^ of(chunk.before.bits))
-        });
-        (sum, chunks.len())
+    /// The written chunks that a callee with limited rights reads.
+    fn in_view<'a>(&'a self, view: &'a View) -> impl Iterator<Item = &'a Entry> {
+        self.written[0].chunks.iter().filter(|entry| {
+            (view.has_shared && entry.region == Region::Shared)
+                || view.ranges.iter().any(|range| range.contains(&entry.chunk.address))
+        })
+    }
+
+    /// Appends the written chunks in `view`, in order of address.
+    pub fn snapshot_of(&self, view: &View, out: &mut Vec<Chunk>) {
+        let start = out.len();
+        out.extend(self.in_view(view).map(|entry| entry.chunk));
+        out[start..].sort_unstable_by_key(|chunk| chunk.address);
+    }
+
+    /// A hash of the memory in `view`, unless something undefined was stored there.
+    pub fn checksum(&self, view: &View) -> Option<u64> {
+        let mut sum = self.epoch;
+        for Entry { chunk, stored, .. } in self.in_view(view) {
+            // The rest of a local's chunk may be undefined, and tells a callee nothing.
+            if chunk.after.unknown() & stored != 0 {
+                return None;
+            }
+            let of = |value: Value| hash::mix_wide(chunk.address, value.bits);
+            sum ^= of(chunk.after) ^ of(chunk.before);
+        }
+        Some(sum)
     }
 
     /// Whether nothing that an invariant load read could have changed during the run.
@@ -221,6 +320,24 @@ impl Machine {
     }
 
     #[inline]
+    pub(crate) fn note_access(&mut self, address: u64) {
+        self.outcome.lowest_address = self.outcome.lowest_address.min(address);
+    }
+
+    /// Adds an event. One that releases shows other threads all that has been written.
+    pub(crate) fn record_ordered(
+        &mut self,
+        kind: EventKind,
+        address: u64,
+        ordering: Option<Ordering>,
+    ) {
+        if ordering >= Some(Ordering::Release) && !matches!(kind, EventKind::Load(_)) {
+            self.memory.snapshot(false, &mut self.outcome.chunks);
+        }
+        self.outcome.record(kind, address).ordering = ordering;
+    }
+
+    #[inline]
     pub(crate) fn load(
         &mut self,
         layout: &Layout,
@@ -228,17 +345,34 @@ impl Machine {
         access: Access,
     ) -> Result<Value, Halt> {
         let bytes = u64::from(access.bytes);
-        let address = self.checked_address(at, bytes, access.align_log2)?;
-        let mut value = self.memory.read(layout, address, access.bytes.into())?;
+        let read = self.checked_address(at, bytes, access.align_log2).and_then(|address| {
+            Ok((address, self.memory.read(layout, address, access.bytes.into())?))
+        });
+        // A pass may move such a load out from under its guard. If it then fails, the input broke a promise.
+        let may_be_speculative = access.dereferenceable && !self.tracking;
+        let (address, mut value) = match read {
+            Err(Ub::OutOfBounds | Ub::Misaligned) if may_be_speculative => {
+                return Ok(self.undefined().truncated(access.bits()).into());
+            }
+            read => read?,
+        };
+        if !may_be_speculative {
+            self.note_access(address);
+        }
         if !self.tracking {
             value.undef = 0;
-        } else if access.invariant
-            && matches!(region_of(layout.find(address, bytes)?), Region::Shared | Region::Local)
+        }
+        if access.invariant
+            && self.memory.checks_invariants
+            && matches!(
+                region_of(layout.find(address, bytes)?),
+                Region::Shared | Region::Local | Region::Unescaped
+            )
         {
             self.memory.claimed_invariant.push((address, address + bytes - 1));
         }
         if access.ordered {
-            self.outcome.record(EventKind::Load(access.bytes), address);
+            self.record_ordered(EventKind::Load(access.bytes), address, access.ordering);
         }
         Ok(value)
     }
@@ -254,9 +388,10 @@ impl Machine {
         let address = self.checked_address(at, access.bytes.into(), access.align_log2)?;
         let value = if access.is_deletable { as_stored(value, access.bits()) } else { value };
         self.memory.write(layout, address, access.bytes.into(), value)?;
+        self.note_access(address);
         if access.ordered {
             self.outcome.values.push((Label::Index(0), value));
-            self.outcome.record(EventKind::Store(access.bytes), address);
+            self.record_ordered(EventKind::Store(access.bytes), address, access.ordering);
         }
         Ok(())
     }

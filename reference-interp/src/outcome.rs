@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mirdiff_mir::{PhysReg, Target, named_enum};
+use mirdiff_mir::{Ordering, PhysReg, Target, named_enum};
 
 use crate::Value;
 
@@ -27,6 +27,7 @@ named_enum! {
         Boolean = "a condition that is neither true nor false",
         Address = "an address or a length that is undefined or poison",
         OutOfBounds = "an access outside its object",
+        Null = "an access through a null pointer",
         Misaligned = "an access that lacks the alignment that it claims",
         WriteToConstant = "a store to constant memory",
         NotInvariant = "an invariant load of memory that changes",
@@ -95,8 +96,21 @@ pub struct Event {
     pub kind: EventKind,
     /// Of the callee, or of the access.
     pub address: u64,
+    /// Of an atomic access or a fence.
+    pub ordering: Option<Ordering>,
     values: Range<usize>,
     chunks: Range<usize>,
+}
+
+/// Whether a run ended as a tail call does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Tail {
+    #[default]
+    No,
+    /// It made one, to this address.
+    Made(u64),
+    /// It returned what its last call did, and did nothing else after that call.
+    Possible { callee: u64, is_event: bool },
 }
 
 /// Reused from run to run.
@@ -107,6 +121,11 @@ pub struct Outcome {
     pub events: Vec<Event>,
     /// Set by a volatile `memcpy` or the like, which may become any run of volatile accesses.
     pub(crate) accesses_unspecified: bool,
+    /// Of the accesses that the function can't have been free to make.
+    pub(crate) lowest_address: u64,
+    /// On return, if the function names it.
+    pub(crate) stack_pointer: Option<(PhysReg, Value)>,
+    pub(crate) tail: Tail,
     /// Those of each event in turn, then those at the end of the run.
     pub(crate) values: Vec<(Label, Value)>,
     pub(crate) chunks: Vec<Chunk>,
@@ -117,7 +136,8 @@ impl Outcome {
         self.events.clear();
         self.values.clear();
         self.chunks.clear();
-        self.accesses_unspecified = false;
+        (self.accesses_unspecified, self.lowest_address) = (false, u64::MAX);
+        (self.stack_pointer, self.tail) = (None, Tail::No);
     }
 
     /// Where the values and chunks that no event owns begin.
@@ -126,10 +146,10 @@ impl Outcome {
     }
 
     /// Adds an event, which takes the values and chunks recorded since the last one.
-    pub(crate) fn record(&mut self, kind: EventKind, address: u64) {
+    pub(crate) fn record(&mut self, kind: EventKind, address: u64) -> &mut Event {
         let (values, chunks) = self.unclaimed();
         let (values, chunks) = (values..self.values.len(), chunks..self.chunks.len());
-        self.events.push(Event { kind, address, values, chunks });
+        self.events.push_mut(Event { kind, address, ordering: None, values, chunks })
     }
 
     /// A call's arguments, or the value stored.
@@ -137,7 +157,7 @@ impl Outcome {
         &self.values[event.values.clone()]
     }
 
-    /// What a callee found written, in order of address.
+    /// What a callee, or a thread that an event releases to, found written, in order of address.
     pub fn memory_at(&self, event: &Event) -> &[Chunk] {
         &self.chunks[event.chunks.clone()]
     }
@@ -154,5 +174,10 @@ impl Outcome {
     /// Whether the run says anything about the function: it ended, and did so within the rules.
     pub fn is_conclusive(&self) -> bool {
         !matches!(self.halt, Halt::Undefined(_) | Halt::OutOfFuel)
+    }
+
+    /// Whether it was stopped, but had effects by then that new code must have too.
+    pub fn is_unfinished_with_effects(&self) -> bool {
+        self.halt == Halt::OutOfFuel && !self.events.is_empty() && !self.accesses_unspecified
     }
 }

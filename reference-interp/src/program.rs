@@ -9,7 +9,7 @@ use mirdiff_mir::{Block, Context, Function, Inst, PhysReg, RegMask, Ty, VReg};
 use crate::bulk::Bulk;
 use crate::calls::{Call, Opaque};
 use crate::layout::Layout;
-use crate::lower::{Builder, Exits};
+use crate::lower::{Builder, Exits, Promises};
 use crate::primitives::{Place, Slot};
 use crate::{Label, targets};
 
@@ -50,6 +50,13 @@ pub struct Program {
     pub(crate) layout: Layout,
     /// Of the original, in new code too.
     pub(crate) exits: Exits,
+    pub(crate) promises: Promises,
+    /// Whether a false `invariant` ends a run.
+    pub(crate) checks_invariants: bool,
+    /// Whether nothing says that two pointers differ.
+    pub(crate) may_alias: bool,
+    /// The stack pointer, if the function names it.
+    pub(crate) stack_pointer: Option<(PhysReg, Place)>,
 
     pub(crate) params: Vec<Param>,
     /// Parallel to `params`.
@@ -86,6 +93,14 @@ impl Program {
     /// The steps that a run through every block once would take.
     pub fn size(&self) -> u64 {
         self.code.ops.len() as u64
+    }
+
+    /// Those of `phis`, a block's PHI moves, that are for the edge from `block`.
+    #[inline]
+    pub(crate) fn phi_moves_from(&self, phis: &Range<u32>, block: Option<Block>) -> &[PhiMove] {
+        let moves = &self.phi_moves[phis.start as usize..phis.end as usize];
+        let moves = &moves[moves.partition_point(|phi| Some(phi.from) < block)..];
+        &moves[..moves.iter().take_while(|phi| Some(phi.from) == block).count()]
     }
 
     /// A symbolic name for `address` where it has one, else the number.

@@ -1,6 +1,13 @@
 //! Decides whether one run is among those that another allows.
 
-use crate::{Chunk, Event, EventKind, Halt, Label, Outcome, Value};
+use mirdiff_mir::Ordering;
+
+use crate::layout::STACK_POINTER;
+use crate::outcome::Tail;
+use crate::{Chunk, Event, EventKind, Halt, Label, Outcome, Ub, Value};
+
+/// No object lies in the first page of memory.
+const NULL_PAGE: u64 = 4096;
 
 /// Where a value was observed. `call` is an index into the original's events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,14 +44,32 @@ pub enum Difference {
 }
 
 impl Outcome {
-    /// The worst difference between this conclusive run of an original function and `new`.
+    /// The worst difference between this run of an original function and `new`. This run must be
+    /// [conclusive](Self::is_conclusive), or [have effects](Self::is_unfinished_with_effects).
     pub fn difference(&self, new: &Self) -> Option<Difference> {
-        let halt = Difference::Halt { expected: self.halt, actual: new.halt };
-        if !new.is_conclusive() {
-            return Some(halt);
-        }
+        let halt = |actual| Difference::Halt { expected: self.halt, actual };
         let mut poison = None;
-        self.compare(new, &mut poison).err().or((self.halt != new.halt).then_some(halt)).or(poison)
+        if self.halt == Halt::OutOfFuel {
+            // New code may be further on, even at undefined behaviour that the original has yet to meet.
+            let count = if new.is_conclusive() {
+                self.events.len()
+            } else {
+                self.events.len().min(new.events.len())
+            };
+            let events = &new.events[..count.min(new.events.len())];
+            return self
+                .compare_events(&self.events[..count], new, events, &mut poison)
+                .err()
+                .or(poison);
+        }
+        if !new.is_conclusive() {
+            return Some(halt(new.halt));
+        }
+        // An original may use any address, as a run can't know which are valid. This one stayed clear of null.
+        if new.lowest_address < NULL_PAGE && self.lowest_address >= 2 * NULL_PAGE {
+            return Some(halt(Ub::Null.into()));
+        }
+        self.compare(new, &mut poison).err().or(poison)
     }
 
     /// Stops at a wrong value or event. New poison is the lesser fault, so it is only noted.
@@ -53,31 +78,98 @@ impl Outcome {
         reason = "the error is rare, and the caller wants it by value"
     )]
     fn compare(&self, new: &Self, poison: &mut Option<Difference>) -> Result<(), Difference> {
-        let counts = |event: &&Event| !self.accesses_unspecified || event.kind == EventKind::Call;
-        let mut new_events = new.events.iter().filter(counts);
-        for (index, expected) in self.events.iter().enumerate().filter(|(_, event)| counts(event)) {
-            let actual = new_events.next();
-            let Some(actual) =
-                actual.filter(|e| (e.kind, e.address) == (expected.kind, expected.address))
-            else {
-                return Err(Difference::Event {
-                    expected: Some(expected.clone()),
-                    actual: actual.cloned(),
-                });
-            };
-            let site = |label| Site::Operand { event: index, label };
-            compare_values(self.values_of(expected), new.values_of(actual), site, poison)?;
-            compare_memory(self.memory_at(expected), new.memory_at(actual), Some(index), poison)?;
-        }
-        if let Some(extra) = new_events.next() {
-            return Err(Difference::Event { expected: None, actual: Some(extra.clone()) });
+        // A call and a return may become a tail call, or the reverse. A tail call is always an event.
+        let (events, new_events, ends_alike) = match (self.tail, new.tail) {
+            (Tail::Possible { callee, is_event }, Tail::Made(made)) if callee == made => {
+                (&self.events[..], &new.events[..new.events.len() - usize::from(!is_event)], true)
+            }
+            (Tail::Made(made), Tail::Possible { callee, is_event }) if callee == made => {
+                (&self.events[..self.events.len() - usize::from(!is_event)], &new.events[..], true)
+            }
+            _ => (&self.events[..], &new.events[..], self.halt == new.halt),
+        };
+        self.compare_events(events, new, new_events, poison)?;
+        if !ends_alike {
+            return Err(Difference::Halt { expected: self.halt, actual: new.halt });
         }
         if self.halt == new.halt {
             compare_values(self.results(), new.results(), Site::Result, poison)?;
-            compare_memory(self.final_memory(), new.final_memory(), None, poison)?;
         }
-        Ok(())
+        compare_memory(self.final_memory(), new.final_memory(), None, Written::ByEither, poison)?;
+
+        let expected = Value::new(STACK_POINTER.into());
+        match new.stack_pointer {
+            Some((reg, actual))
+                if actual != expected
+                    && self.stack_pointer.is_none_or(|(_, own)| own == expected) =>
+            {
+                Err(Difference::Value {
+                    site: Site::Result(Label::Reg(reg)),
+                    expected,
+                    actual: Some(actual),
+                })
+            }
+            _ => Ok(()),
+        }
     }
+
+    #[expect(clippy::result_large_err, reason = "as for `Self::compare`")]
+    fn compare_events(
+        &self,
+        events: &[Event],
+        new: &Self,
+        new_events: &[Event],
+        poison: &mut Option<Difference>,
+    ) -> Result<(), Difference> {
+        let counts = |event: &&Event| !self.accesses_unspecified || event.kind == EventKind::Call;
+        let mut new_events = new_events.iter().filter(counts);
+        for (index, expected) in events.iter().enumerate().filter(|(_, event)| counts(event)) {
+            let actual = match new_events.next() {
+                Some(actual)
+                    if (actual.kind, actual.address) == (expected.kind, expected.address)
+                        && is_as_strong(actual.ordering, expected.ordering) =>
+                {
+                    actual
+                }
+                other => {
+                    return Err(Difference::Event {
+                        expected: Some(expected.clone()),
+                        actual: other.cloned(),
+                    });
+                }
+            };
+            let site = |label| Site::Operand { event: index, label };
+            compare_values(self.values_of(expected), new.values_of(actual), site, poison)?;
+            // A later store may move above a release.
+            let written = if expected.kind == EventKind::Call {
+                Written::ByEither
+            } else {
+                Written::ByOriginal
+            };
+            compare_memory(
+                self.memory_at(expected),
+                new.memory_at(actual),
+                Some(index),
+                written,
+                poison,
+            )?;
+        }
+        match new_events.next() {
+            Some(extra) => Err(Difference::Event { expected: None, actual: Some(extra.clone()) }),
+            None => Ok(()),
+        }
+    }
+}
+
+fn is_as_strong(actual: Option<Ordering>, expected: Option<Ordering>) -> bool {
+    actual >= expected && (actual, expected) != (Some(Ordering::Release), Some(Ordering::Acquire))
+}
+
+/// Which bytes of memory are compared.
+#[derive(Clone, Copy, PartialEq)]
+enum Written {
+    ByEither,
+    ByOriginal,
 }
 
 /// The bits of `actual` that are plainly wrong, and those that are newly poison.
@@ -113,6 +205,7 @@ fn compare_memory(
     mut expected: &[Chunk],
     mut actual: &[Chunk],
     call: Option<usize>,
+    written: Written,
     poison: &mut Option<Difference>,
 ) -> Result<(), Difference> {
     while let Some(&first) =
@@ -132,7 +225,12 @@ fn compare_memory(
                 (expected.bytes_around(faulty), actual.bytes_around(faulty));
             (Site::Memory { address: first.address + offset, call }, expected, actual)
         };
-        match faulty_bits(expected, actual) {
+        let (mut wrong, mut poisoned) = faulty_bits(expected, actual);
+        if written == Written::ByOriginal {
+            let changed = expected.bits ^ first.before.bits;
+            (wrong, poisoned) = (wrong & changed, poisoned & changed);
+        }
+        match (wrong, poisoned) {
             (0, 0) => {}
             (0, poisoned) => {
                 let (site, expected, actual) = excerpt(poisoned);

@@ -100,7 +100,7 @@ fn refinement() {
         let transformed = Program::transformed(&after, &original).unwrap();
         let (mut old, mut new) = (Machine::default(), Machine::default());
         let mut differences = (0..16).filter_map(|seed| {
-            let input = Input { args: vec![0x1234_5678], seed };
+            let input = Input { args: vec![0x1234_5678], seed, reads: Vec::new() };
             let expected = old.run(&original, &input, 1000);
             assert!(expected.is_conclusive(), "{title}");
             expected.difference(new.run(&transformed, &input, 1000))

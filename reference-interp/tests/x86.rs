@@ -13,8 +13,11 @@ fn outcome(body: &str) -> String {
         return error.rule.into();
     }
     let (program, mut machine) = (Program::original(&function).unwrap(), Machine::default());
-    let outcome =
-        machine.run(&program, &Input { args: vec![0x1122_3344_5566_7788], seed: 0 }, 1000);
+    let outcome = machine.run(
+        &program,
+        &Input { args: vec![0x1122_3344_5566_7788], ..Input::default() },
+        1000,
+    );
     match outcome.halt {
         Halt::Undefined(ub) => ub.to_string(),
         _ => outcome.results()[0].1.to_string(),

@@ -30,4 +30,14 @@ pub fn simplify_input(mut best: NamedInput, mut fails: impl FnMut(&NamedInput) -
         }
         best.args[index].1 = value;
     }
+    for index in 0..best.reads.len() {
+        let first = best.reads[index].value;
+        let mut fails_with = |value| {
+            best.reads[index].value = value;
+            fails(&best)
+        };
+        if first > 1 && ![0, 1].into_iter().any(&mut fails_with) {
+            best.reads[index].value = first;
+        }
+    }
 }

@@ -151,8 +151,9 @@ impl Generic<'_, '_> {
         let mut lanes = repack(&mut self.decoder.code, widths, &slice(&pieces, 0, stored.bits()));
         for lane in &mut lanes {
             *lane = self.decoder.code.spread_poison(*lane);
-            if let Some(range) = mem.range {
-                *lane = unless_outside(&mut self.decoder.code, *lane, stored.bits(), range);
+            if mem.range.is_some() {
+                let ranges = self.decoder.function.context.ranges(mem);
+                *lane = unless_outside(&mut self.decoder.code, *lane, stored.bits(), ranges);
             }
         }
         let lanes = self.in_bit_order(lanes);
@@ -175,13 +176,17 @@ impl Generic<'_, '_> {
     }
 }
 
-/// A value that was loaded from `stored` bits, with a promise that it is in a range.
-fn unless_outside(code: &mut Builder, value: Place, stored: u32, (low, high): (i64, i64)) -> Place {
-    let distance =
-        code.with_number(Integer::Sub, value.field(0, value.bits().min(stored)), low as u128);
-    let length = code.constant(distance.bits(), (i128::from(high) - i128::from(low)) as u128);
-    let is_outside = code.binary(Integer::AtMost(Sign::Unsigned), length, distance);
-    code.unless(is_outside, Builder::unsettled, value)
+/// A value that was loaded from `stored` bits, with a promise that it is in one of `ranges`.
+fn unless_outside(code: &mut Builder, value: Place, stored: u32, ranges: &[(i64, i64)]) -> Place {
+    let loaded = value.field(0, value.bits().min(stored));
+    let mut is_outside_all = code.constant(1, 1);
+    for &(low, high) in ranges {
+        let distance = code.with_number(Integer::Sub, loaded, low as u128);
+        let length = code.constant(distance.bits(), (i128::from(high) - i128::from(low)) as u128);
+        let is_outside = code.binary(Integer::AtMost(Sign::Unsigned), length, distance);
+        is_outside_all = code.binary(Integer::And, is_outside_all, is_outside);
+    }
+    code.unless(is_outside_all, Builder::unsettled, value)
 }
 
 /// What an atomic update computes. An exchange computes nothing.

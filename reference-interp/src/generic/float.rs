@@ -5,7 +5,7 @@ use mirdiff_mir::{InstFlags as F, Opcode as G, Shape};
 use super::Lane;
 use crate::lower::{Builder, Decoded};
 use crate::primitives::float::{Float, Library, NanRule, Rounding};
-use crate::primitives::integer::Sign;
+use crate::primitives::integer::{Integer, Sign};
 use crate::primitives::{Format, Place};
 
 /// A copy stands for an instruction that is not arithmetic, such as a select, but has fast-math flags.
@@ -67,6 +67,14 @@ pub(super) fn lower(code: &mut Builder, lane: &Lane) -> Decoded<Place> {
             let is_zero = code.is_zero(float.field(0, float.bits() - 1));
             result = code.loosen_if(is_zero, result, open);
         }
+    }
+    // New code has these flags only if it has made them up.
+    if gives_float && !code.is_original && lane.flags.intersects(F::INEXACT) {
+        result = code.with_number(Integer::Xor, result, 1);
+    } else if gives_float && !code.is_original && lane.flags.contains(F::NSZ) {
+        let (is_zero, negated) =
+            (code.is_zero(result.field(0, lane.bits - 1)), code.negate_float(result));
+        result = code.select(is_zero, negated, result);
     }
     let mut ruled_out = 0;
     for (flag, classes) in [(F::NNAN, Float::NANS), (F::NINF, Float::INFINITIES)] {
@@ -144,8 +152,10 @@ fn primitive(opcode: G) -> Float {
         G::FRint | G::FNearbyInt | G::FRoundEven => Float::Round(Rounding::TiesToEven),
         G::FLdexp => Float::ScaleByPowerOfTwo,
         G::FPowI => Float::PowerOfInteger,
-        G::FMinNum | G::FMinNumIeee => Float::Least(NanRule::Vague),
-        G::FMaxNum | G::FMaxNumIeee => Float::Greatest(NanRule::Vague),
+        G::FMinNum => Float::Least(NanRule::Vague),
+        G::FMaxNum => Float::Greatest(NanRule::Vague),
+        G::FMinNumIeee => Float::Least(NanRule::IsIgnoredIfQuiet),
+        G::FMaxNumIeee => Float::Greatest(NanRule::IsIgnoredIfQuiet),
         G::FMinimum => Float::Least(NanRule::Spreads),
         G::FMaximum => Float::Greatest(NanRule::Spreads),
         G::FMinimumNum => Float::Least(NanRule::IsIgnored),

@@ -9,7 +9,7 @@ mod integer;
 mod reshape;
 
 use mirdiff_mir::text::Syntax;
-use mirdiff_mir::{Inst, InstFlags, Opcode, Operand, ScalarKind, Shape, Ty};
+use mirdiff_mir::{Inst, InstFlags, Opcode, Operand, Ordering, ScalarKind, Shape, Ty};
 use smallvec::{SmallVec, smallvec};
 
 use crate::lower::{Builder, Decoded, Decoder};
@@ -209,7 +209,17 @@ impl<'a, 'b> Generic<'a, 'b> {
                 self.decoder.jump_table(index, targets, false);
             }
             Shape::Trap => self.decoder.code.emit(Op::Halt(Halt::Trapped)),
-            _ => self.decoder.code.emit(Op::Fence(Builder::zero(1))),
+            _ => {
+                // The operands are LLVM's numbers for an ordering and a scope, in which 0 is one thread.
+                let ordering = match (self.imm(0), self.imm(1)) {
+                    (_, 0) => None,
+                    (4, _) => Some(Ordering::Acquire),
+                    (5, _) => Some(Ordering::Release),
+                    (6, _) => Some(Ordering::AcquireRelease),
+                    _ => Some(Ordering::Sequential),
+                };
+                self.decoder.code.emit(Op::Fence { operand: Builder::zero(1), ordering });
+            }
         }
         Ok(())
     }
@@ -280,6 +290,12 @@ impl<'a, 'b> Generic<'a, 'b> {
     fn lanewise(&mut self, mut lane: Lane, ty: Ty, inputs: &[&[Place]]) -> Decoded<Lanes> {
         if lane.is_float && self.has_other_float_format() {
             return Err("a float that is not in an IEEE format".into());
+        }
+        if lane.is_float && !matches!(self.opcode, Opcode::ReduceFAdd | Opcode::ReduceFMul) {
+            lane.flags =
+                self.decoder.program.promises.in_effect(lane.flags, self.decoder.code.is_original);
+        } else if lane.is_float && !self.decoder.code.is_original {
+            lane.flags -= InstFlags::INEXACT | InstFlags::NSZ;
         }
         (lane.bits, lane.count, lane.in_vector) = (ty.lane_bits(), inputs.len(), ty.is_vector());
         let mut result = Lanes::new();

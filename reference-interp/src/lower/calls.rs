@@ -55,7 +55,9 @@ impl Decoder<'_> {
         self.code.emit(Op::Clobber(mask));
     }
 
-    pub fn emit_call(&mut self, call: Call) {
+    pub fn emit_call(&mut self, mut call: Call) {
+        let address = if let Callee::Direct(address) = call.callee { Some(address) } else { None };
+        call.mask = self.program.promises.mask(address, call.mask, self.code.is_original);
         self.masks.extend(call.mask);
         self.code.emit(Op::Call(self.program.calls.len() as u32));
         self.program.calls.push(call);

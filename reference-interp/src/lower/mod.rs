@@ -3,8 +3,10 @@
 mod arguments;
 mod builder;
 mod calls;
+mod escapes;
 mod exits;
 mod idioms;
+mod promises;
 
 pub(crate) use builder::Builder;
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -14,6 +16,7 @@ use mirdiff_mir::{
     Block, Function, Inst, Opcode, Operand, PhysReg, Reg, RegMask, RegOperand, StackKind,
     StackSlot, Traits, Ty, VReg,
 };
+pub(crate) use promises::Promises;
 
 use crate::layout::{Key, Region, STACK_POINTER};
 use crate::primitives::{Op, Place};
@@ -51,7 +54,16 @@ impl<'a> Decoder<'a> {
     ) -> Result<Program, Unsupported> {
         const FEW: usize = 16;
         let size = function.inst_count() + function.blocks().len();
+        let promises = original.map_or_else(|| Promises::of(function), |old| old.promises.clone());
+        let has_noalias = || function.context.ir.as_ref().is_some_and(|ir| ir.contains("noalias"));
         let program = Program {
+            // A load that was invariant in the original may be moved to where that can't be told.
+            checks_invariants: original.is_none() || !promises.has_invariant_loads,
+            may_alias: original.map_or_else(
+                || !promises.has_alias_metadata && !has_noalias(),
+                |old| old.may_alias,
+            ),
+            promises,
             pointer_bits: function.target().pointer_bits(),
             inst_ops: Vec::with_capacity(size),
             block_capacity: function.block_capacity(),
@@ -216,7 +228,10 @@ impl<'a> Decoder<'a> {
         }
         let bits = registers.regs[root].bits;
         let place = if registers.stack_pointer == Some(root) {
-            self.code.variable(bits, STACK_POINTER.into())
+            self.program
+                .stack_pointer
+                .insert((root, self.code.variable(bits, STACK_POINTER.into())))
+                .1
         } else {
             self.code.undefined_variable(bits)
         };
@@ -297,12 +312,20 @@ impl<'a> Decoder<'a> {
     fn place_stack_objects(&mut self) -> Decoded {
         let layout = &mut self.program.layout;
         let mut movable = 0..;
+        // New code keeps the regions of the original, whose objects are placed already.
+        let has_locals =
+            self.function.frame.stack.values().any(|object| object.kind == StackKind::Local);
+        let escaping =
+            (has_locals && self.code.is_original).then(|| escapes::escaping(self.function));
         for (slot, object) in &self.function.frame.stack {
             let mut place = |region| {
                 let key = Key::Stack(movable.next().unwrap_or_default());
                 layout.place(key, object.bytes, region).map(|object| object.start)
             };
             self.stack_addresses[slot] = match object.kind {
+                StackKind::Local if escaping.as_ref().is_some_and(|set| !set.contains(&slot)) => {
+                    place(Region::Unescaped)?
+                }
                 StackKind::Local => place(Region::Local)?,
                 StackKind::Spill => place(Region::Private)?,
                 StackKind::Fixed { offset, .. } => {

@@ -79,7 +79,9 @@ pub(crate) enum Library {
 pub(crate) enum NanRule {
     Spreads,
     IsIgnored,
-    /// It is ignored if it is quiet, and anything may come of it if not. Either of two zeros will do.
+    /// It is ignored if it is quiet, and anything may come of it if not.
+    IsIgnoredIfQuiet,
+    /// The same, and either of two zeros will do.
     Vague,
 }
 
@@ -218,7 +220,8 @@ fn nan(from: Format, to: Format, inputs: &[u128]) -> (u128, u128) {
 fn extreme(wants_least: bool, rule: NanRule, format: Format, a: u128, b: u128) -> (f64, u128) {
     let (x, y, is_vague) = (format.decode(a), format.decode(b), rule == NanRule::Vague);
     if x.is_nan() || y.is_nan() {
-        let signals = is_vague && (format.is_signalling(a) || format.is_signalling(b));
+        let minds_signals = is_vague || rule == NanRule::IsIgnoredIfQuiet;
+        let signals = minds_signals && (format.is_signalling(a) || format.is_signalling(b));
         let number = if x.is_nan() { y } else { x };
         return (
             if rule == NanRule::Spreads { f64::NAN } else { number },

@@ -99,7 +99,7 @@ impl Compute {
 }
 
 #[inline(always)]
-pub(super) fn defined(operation: Integer, bits: u32, a: u128, b: u128) -> u128 {
+pub(crate) fn defined(operation: Integer, bits: u32, a: u128, b: u128) -> u128 {
     use Integer::*;
     use Sign::*;
     let signed = |value: u128| sign_extend(value, bits);

@@ -20,7 +20,7 @@ use cranelift_entity::entity_impl;
 pub(crate) use float::FloatCompute;
 pub(crate) use format::Format;
 pub(crate) use integer::Compute;
-use mirdiff_mir::{Block, RegMask};
+use mirdiff_mir::{Block, Ordering, RegMask};
 pub(crate) use word::{Slots, Wide, Word};
 
 use crate::memory::Access;
@@ -164,7 +164,10 @@ pub(crate) enum Op {
     /// An index into `Program::bulks`.
     Bulk(u32),
     /// An effect that does nothing but keep its place, and show its operand.
-    Fence(Place),
+    Fence {
+        operand: Place,
+        ordering: Option<Ordering>,
+    },
     /// An index into `Program::opaques`.
     Opaque(u32),
     /// An index into `Program::calls`.

@@ -20,7 +20,9 @@ pub fn combine(function: &Function, settings: &Settings) -> (Function, Vec<RuleI
 pub fn small_inputs(params: &[Param]) -> Vec<Input> {
     let args =
         |index: u64| (0..params.len()).map(|at| u128::from(index >> (4 * at) & 15)).collect();
-    (0..1 << (4 * params.len())).map(|index| Input { args: args(index), seed: index }).collect()
+    (0..1 << (4 * params.len()))
+        .map(|index| Input { args: args(index), seed: index, reads: Vec::new() })
+        .collect()
 }
 
 pub fn sampled_inputs(params: &[Param]) -> Vec<Input> {
@@ -50,7 +52,7 @@ fn sample(params: &[Param], count: u64) -> Vec<Input> {
                 _ => noise & all,
             }
         };
-        Input { args: params.iter().enumerate().map(arg).collect(), seed }
+        Input { args: params.iter().enumerate().map(arg).collect(), seed, reads: Vec::new() }
     };
     (0..count).map(input).collect()
 }

@@ -91,13 +91,16 @@ impl Run {
                 "--args has {given} numbers, but `{name}` takes {takes}"
             )));
         }
-        let given = NamedInput::new(params, &Input { args: self.args.clone(), seed: 0 });
+        let given = NamedInput::new(params, &Input { args: self.args.clone(), ..Input::default() });
         let saved = Finding::read(file).ok().and_then(|finding| finding.suspect.case.first_input);
         let input = match saved {
             Some(saved) if self.args.is_empty() => saved.bind(function.target(), params),
             _ => given.bind(function.target(), params),
         };
-        Ok(Input { seed: self.seed.unwrap_or(input.seed), ..input })
+        Ok(match self.seed {
+            Some(seed) => Input { seed, reads: Vec::new(), ..input },
+            None => input,
+        })
     }
 }
 

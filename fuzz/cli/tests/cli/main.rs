@@ -7,6 +7,7 @@ mod keeping;
 mod known;
 mod llvm;
 mod newer_llvm;
+mod oracle;
 mod sandbox;
 mod subjects;
 mod unchecked;
@@ -33,6 +34,7 @@ fn main() -> std::process::ExitCode {
         known::tests,
         llvm::tests,
         newer_llvm::tests,
+        oracle::tests,
         subjects::tests,
         unchecked::tests,
     ];

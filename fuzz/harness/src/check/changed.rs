@@ -33,10 +33,12 @@ impl Pair<'_> {
     fn same_inst(&mut self, old: Inst, new: Inst) -> bool {
         let (before, after) = (self.before, self.after);
         let (old_operands, new_operands) = (before.operands(old), after.operands(new));
-        let sizes =
-            |function: &Function, inst| function.mem_operands(inst).first().map(|mem| mem.ty);
-        (before.opcode(old), before.flags(old), sizes(before, old))
-            == (after.opcode(new), after.flags(new), sizes(after, new))
+        let claims = |function: &Function, inst| {
+            let mem = function.mem_operands(inst).first();
+            mem.map(|mem| (mem.ty, mem.flags, mem.ordering, mem.range))
+        };
+        (before.opcode(old), before.flags(old), claims(before, old))
+            == (after.opcode(new), after.flags(new), claims(after, new))
             && before.block_position(before.block_of(old))
                 == after.block_position(after.block_of(new))
             && old_operands.len() == new_operands.len()

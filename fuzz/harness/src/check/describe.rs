@@ -31,6 +31,11 @@ pub(crate) fn describe(
             store => format!("makes an ordered store [{}]", address(store.address)),
         },
         Site::Memory { address: written, call: None } => format!("leaves [{}]", address(written)),
+        Site::Memory { address: written, call: Some(event) }
+            if old.outcome.events[event].kind != EventKind::Call =>
+        {
+            format!("releases [{}]", address(written))
+        }
         Site::Memory { address: written, call: Some(call) } => {
             format!("calls {} with [{}]", callee(call), address(written))
         }
@@ -71,13 +76,17 @@ pub fn describe_event(
     let address = program.describe_address(&function.context, event.address);
     let values = outcome.values_of(event).iter().map(|(_, value)| value.to_string());
     let values = values.collect::<Vec<_>>().join(", ");
-    match event.kind {
+    let action = match event.kind {
         EventKind::Call => format!("calls {address}({values})"),
         EventKind::Load(bytes) => format!("makes an ordered load of {bytes} bytes from {address}"),
         EventKind::Store(bytes) => {
             format!("makes an ordered store of {bytes} bytes, {values}, to {address}")
         }
         EventKind::Fence => "makes a fence".into(),
+    };
+    match event.ordering {
+        Some(ordering) => format!("{action} ({ordering})"),
+        None => action,
     }
 }
 

@@ -69,7 +69,7 @@ impl Step<'_, '_> {
     fn grow(&mut self) -> Decoded {
         let (pages, more) = (self.pages(), self.input(0, 32));
         let code = &mut self.decoder.code;
-        code.emit(Op::Fence(more));
+        code.emit(Op::Fence { operand: more, ordering: None });
         let room = code.taken_from(MOST_PAGES, pages);
         let fits = code.binary(Integer::AtMost(Sign::Unsigned), more, room);
         let (grown, failure) =

@@ -19,7 +19,7 @@ const AFTER: &str = "# after the pass:";
 const AFTER_LINE: &str = "#   ";
 
 /// The keys of the header that mirdiff reads.
-const KEYS: [&str; 17] = [
+const KEYS: [&str; 18] = [
     "mirdiff-finding",
     "pass",
     "target",
@@ -35,6 +35,7 @@ const KEYS: [&str; 17] = [
     "cause",
     "detail",
     "inputs",
+    "reads",
     "expected",
     "actual",
 ];
@@ -186,6 +187,11 @@ impl<'a> Header<'a> {
         case.options = self.parse("options", str::parse)?.unwrap_or_default();
         case.first_input =
             self.parse("inputs", |text| NamedInput::parse(text, case.function.target()))?;
+        let reads =
+            self.parse("reads", |text| NamedInput::parse_reads(text, case.function.target()))?;
+        if let Some(reads) = reads {
+            case.first_input.get_or_insert_default().reads = reads;
+        }
         let kind = self.named("kind", Kind::from_name)?.unwrap_or(Kind::WrongValue);
         let [cause, detail, expected, actual] =
             ["cause", "detail", "expected", "actual"].map(|key| self.text(key).unwrap_or_default());

@@ -84,6 +84,7 @@ impl Finding {
         if let Some(Witness { input, expected, actual }) = &mismatch.witness {
             // The inputs are read back, so they are never cut short.
             lines.push(("inputs", input.print(self.target())));
+            lines.push(("reads", input.print_reads(self.target())));
             lines.extend([("expected", one_line(expected)), ("actual", one_line(actual))]);
         }
         lines.retain(|(_, value)| !value.is_empty());
