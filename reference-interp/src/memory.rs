@@ -81,16 +81,38 @@ impl Entry {
 #[derive(Default)]
 struct Written {
     chunks: Vec<Entry>,
+    /// Only for the chunks past the first few, which are quicker to search through.
     by_address: FxHashMap<u64, usize>,
 }
 
 impl Written {
+    const SEARCHED: usize = 8;
+
+    #[inline]
+    fn position(&self, address: u64) -> Option<usize> {
+        let mut first = self.chunks.iter().take(Self::SEARCHED);
+        let found = first.position(|entry| entry.chunk.address == address);
+        if found.is_some() || self.chunks.len() <= Self::SEARCHED {
+            return found;
+        }
+        self.by_address.get(&address).copied()
+    }
+
+    fn push(&mut self, entry: Entry) -> usize {
+        let index = self.chunks.len();
+        if index >= Self::SEARCHED {
+            self.by_address.insert(entry.chunk.address, index);
+        }
+        self.chunks.push(entry);
+        index
+    }
+
     #[inline]
     fn clear(&mut self) {
-        if !self.chunks.is_empty() {
-            self.chunks.clear();
+        if self.chunks.len() > Self::SEARCHED {
             self.by_address.clear();
         }
+        self.chunks.clear();
     }
 }
 
@@ -173,7 +195,7 @@ impl Memory {
         let object = layout.find(address, bytes.into()).ok()?;
         let (region, written) = (region_of(object), &self.written[side(region_of(object))]);
         let is_changed = |at: u64| {
-            let Some(&index) = written.by_address.get(&(at & !15)) else { return false };
+            let Some(index) = written.position(at & !15) else { return false };
             let Chunk { before, after, .. } = written.chunks[index].chunk;
             before.field((at & 15) as u32 * 8, 8) != after.field((at & 15) as u32 * 8, 8)
         };
@@ -186,8 +208,8 @@ impl Memory {
     #[inline]
     fn chunk(&self, address: u64, object: Option<&Object>) -> Value {
         let written = &self.written[side(region_of(object))];
-        match written.by_address.get(&address) {
-            Some(&index) => written.chunks[index].chunk.after,
+        match written.position(address) {
+            Some(index) => written.chunks[index].chunk.after,
             None => self.background(address, object),
         }
     }
@@ -196,13 +218,11 @@ impl Memory {
     fn entry(&mut self, address: u64, object: Option<&Object>) -> &mut Entry {
         let region = region_of(object);
         let side = side(region);
-        let next = self.written[side].chunks.len();
-        let index = *self.written[side].by_address.entry(address).or_insert(next);
-        if index == next {
+        let index = self.written[side].position(address).unwrap_or_else(|| {
             let before = self.background(address, object);
             let chunk = Chunk { address, before, after: before };
-            self.written[side].chunks.push(Entry { chunk, region, stored: 0 });
-        }
+            self.written[side].push(Entry { chunk, region, stored: 0 })
+        });
         &mut self.written[side].chunks[index]
     }
 
@@ -289,9 +309,8 @@ impl Memory {
 
     /// Whether nothing that an invariant load read could have changed during the run.
     pub fn invariants_held(&self) -> bool {
-        let is_written = |address: u64| {
-            self.written.iter().any(|side| side.by_address.contains_key(&(address & !15)))
-        };
+        let is_written =
+            |address: u64| self.written.iter().any(|side| side.position(address & !15).is_some());
         self.claimed_invariant
             .iter()
             .all(|&(first, last)| self.epoch == 0 && !is_written(first) && !is_written(last))
