@@ -4,7 +4,6 @@ use mirdiff_interp::{Input, Param};
 use mirdiff_mir::{Function, Operand};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
-use smallvec::SmallVec;
 
 use crate::numbers::{self, ones};
 use crate::source::Choose;
@@ -14,7 +13,7 @@ use crate::source::Choose;
 pub struct InputChooser {
     rng: Xoshiro256PlusPlus,
     pointer_bits: u32,
-    constants: SmallVec<[u128; 32]>,
+    constants: Vec<u128>,
     /// A bit for each width that the code computes in: an argument may be cut down to any of them.
     widths: u128,
     has_floats: bool,
@@ -26,22 +25,14 @@ impl InputChooser {
         let mut chooser = Self {
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             pointer_bits: functions[0].target().pointer_bits(),
-            constants: SmallVec::new(),
+            constants: Vec::with_capacity(4 * functions[0].inst_count()),
             widths: 0,
             has_floats: false,
             chosen: 0,
         };
         for function in functions {
-            for operand in function.all_insts().flat_map(|inst| function.operands(inst)) {
-                match *operand {
-                    Operand::Imm(value) => chooser.constants.push(value as u128),
-                    Operand::Int(value) => chooser.constants.push(value.unsigned()),
-                    Operand::Float(value) => {
-                        chooser.constants.push(value.unsigned());
-                        chooser.has_floats = true;
-                    }
-                    _ => {}
-                }
+            for inst in function.all_insts() {
+                chooser.note_constants(function.operands(inst));
             }
         }
         for data in functions[0].vregs().map(|reg| functions[0].vreg(reg)) {
@@ -49,6 +40,17 @@ impl InputChooser {
                 data.ty.map_or(1 << 7 | 1 << 15 | 1 << 31, |ty| 1 << (ty.lane_bits() - 1));
         }
         chooser
+    }
+
+    fn note_constants(&mut self, operands: &[Operand]) {
+        for operand in operands {
+            if let Operand::Imm(value) = *operand {
+                self.constants.push(value as u128);
+            } else if let Operand::Int(value) | Operand::Float(value) = *operand {
+                self.constants.push(value.unsigned());
+                self.has_floats |= matches!(operand, Operand::Float(_));
+            }
+        }
     }
 
     /// Overwrites `input` with the next of the series.

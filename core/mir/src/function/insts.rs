@@ -87,6 +87,48 @@ impl DoubleEndedIterator for Insts<'_> {
     }
 }
 
+/// The instructions of all blocks. Most walks over a function use this, and `flat_map` is slower.
+struct AllInsts<'a> {
+    function: &'a Function,
+    /// At each end: the next instruction of the block in hand, and the blocks beyond it.
+    front: (Option<Inst>, std::slice::Iter<'a, Block>),
+    back: (Option<Inst>, std::slice::Iter<'a, Block>),
+    /// Keeps the two ends from passing each other.
+    remaining: usize,
+}
+
+impl Iterator for AllInsts<'_> {
+    type Item = Inst;
+
+    #[inline]
+    fn next(&mut self) -> Option<Inst> {
+        self.remaining = self.remaining.checked_sub(1)?;
+        let (next, blocks) = &mut self.front;
+        loop {
+            if let Some(inst) = *next {
+                *next = self.function.next_inst(inst);
+                return Some(inst);
+            }
+            *next = self.function.first_inst(*blocks.next()?);
+        }
+    }
+}
+
+impl DoubleEndedIterator for AllInsts<'_> {
+    #[inline]
+    fn next_back(&mut self) -> Option<Inst> {
+        self.remaining = self.remaining.checked_sub(1)?;
+        let (next, blocks) = &mut self.back;
+        loop {
+            if let Some(inst) = *next {
+                *next = self.function.prev_inst(inst);
+                return Some(inst);
+            }
+            *next = self.function.last_inst(*blocks.next_back()?);
+        }
+    }
+}
+
 impl Function {
     #[inline]
     pub fn insts(&self, block: Block) -> Insts<'_> {
@@ -96,7 +138,8 @@ impl Function {
     /// Every instruction, in layout order.
     #[inline]
     pub fn all_insts(&self) -> impl DoubleEndedIterator<Item = Inst> + '_ {
-        self.layout.iter().flat_map(|&block| self.insts(block))
+        let end = (None, self.layout.iter());
+        AllInsts { function: self, front: end.clone(), back: end, remaining: self.inst_count }
     }
 
     #[inline]

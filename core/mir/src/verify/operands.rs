@@ -14,10 +14,7 @@ pub(super) fn check(function: &Function, inst: Inst) -> Check {
     let enough_defs = defs == desc.defs.len() || defs > desc.defs.len() && desc.more_defs.is_some();
     require(enough_defs, "wrong number of results")?;
     let extra = (explicit - defs).checked_sub(desc.uses.len()).ok_or("too few inputs")?;
-    require(
-        extra.checked_rem(desc.more_uses.len()).unwrap_or(extra) == 0,
-        "wrong number of inputs",
-    )?;
+    require(extra == 0 || extra.is_multiple_of(desc.more_uses.len()), "wrong number of inputs")?;
 
     let mut types = [None; 3];
     for (index, operand) in operands[..explicit].iter().enumerate() {
