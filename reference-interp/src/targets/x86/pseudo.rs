@@ -42,7 +42,12 @@ impl Step<'_, '_> {
         if [def, source].iter().any(|operand| operand.phys() == Some(EFLAGS)) {
             return Err("a copy of the flags has no model".into());
         }
-        let from = self.decoder.place(source);
+        let mut from = self.decoder.place(source);
+        // A 32-bit def takes only that much of an `xmm` register, though it writes a hidden half too.
+        let is_from_vector = self.is_general(def) && !self.is_general(source);
+        if is_from_vector && from.bits() > 32 && self.decoder.place(def).bits() == 32 {
+            from = from.field(0, 32);
+        }
         let mut to = self.dest(0, from.bits());
         for operand in self.operands {
             if let Operand::SubRegIndex(sub) = *operand {
