@@ -129,6 +129,12 @@ pub(crate) struct Memory {
     pub given: Vec<Read>,
 }
 
+fn append_in_order<'a>(entries: impl Iterator<Item = &'a Entry>, out: &mut Vec<Chunk>) {
+    let start = out.len();
+    out.extend(entries.map(|entry| entry.chunk));
+    out[start..].sort_unstable_by_key(|chunk| chunk.address);
+}
+
 fn region_of(object: Option<&Object>) -> Region {
     object.map_or(Region::Shared, |object| object.region)
 }
@@ -262,13 +268,8 @@ impl Memory {
 
     /// Appends the written chunks that others can see, in order of address.
     pub fn snapshot(&self, with_locals: bool, out: &mut Vec<Chunk>) {
-        let start = out.len();
-        let seen = self.written[0]
-            .chunks
-            .iter()
-            .filter(|entry| with_locals || entry.region == Region::Shared);
-        out.extend(seen.map(|entry| entry.chunk));
-        out[start..].sort_unstable_by_key(|chunk| chunk.address);
+        let entries = self.written[0].chunks.iter();
+        append_in_order(entries.filter(|entry| with_locals || entry.region == Region::Shared), out);
     }
 
     /// A callee reads all that was written, then overwrites everything.
@@ -288,9 +289,7 @@ impl Memory {
 
     /// Appends the written chunks in `view`, in order of address.
     pub fn snapshot_of(&self, view: &View, out: &mut Vec<Chunk>) {
-        let start = out.len();
-        out.extend(self.in_view(view).map(|entry| entry.chunk));
-        out[start..].sort_unstable_by_key(|chunk| chunk.address);
+        append_in_order(self.in_view(view), out);
     }
 
     /// A hash of the memory in `view`, unless something undefined was stored there.
