@@ -23,16 +23,17 @@ pub use dominators::Dominators;
 use function::AsmWord;
 pub use function::{
     AsmGroup, AsmKind, Assignment, Block, BlockData, Edge, Frame, Function, Inst, JumpTable,
-    JumpTableKind, OperandRef, PoolEntry, Position, Properties, StackKind, StackObject, StackSlot,
-    VReg, VRegData,
+    JumpTableKind, OperandRef, PoolEntry, Position, Properties, SavedRegister, StackKind,
+    StackObject, StackSlot, VReg, VRegData,
 };
 pub use memory::{AccessFlags, MemOperand, Ordering, Pointee};
 pub use opcode::{Desc, InstFlags, Opcode, OperandKind, Shape, Traits};
 pub use operand::{
-    FloatPredicate, Int, IntPredicate, Mask, Operand, Reg, RegFlags, RegOperand, SymbolOperand,
+    BlockAddress, FloatPredicate, Int, IntPredicate, Mask, Operand, Reg, RegFlags, RegOperand,
+    SymbolOperand,
 };
 pub use stage::{Construct, Stage};
-pub use targets::{LaneMask, PhysReg, RegClass, RegMask, RegisterFile, SubReg, Target};
+pub use targets::{LaneMask, PhysReg, RegBank, RegClass, RegMask, RegisterFile, SubReg, Target};
 pub use text::FrameInfo;
 pub use ty::{ScalarKind, Ty};
 pub use verify::{VerifyError, has_known_operands, verify};

@@ -20,6 +20,7 @@ pub enum Operand {
     Block(Block),
     Stack(StackSlot),
     Symbol(SymbolOperand),
+    BlockAddress(BlockAddress),
     JumpTable(JumpTable),
     Pool {
         entry: PoolEntry,
@@ -45,6 +46,15 @@ pub struct SymbolOperand {
     pub offset: i64,
     /// The list inside `target-flags(...)`, which chooses a relocation.
     pub target_flags: Option<Text>,
+}
+
+/// `blockaddress(@f, %ir-block.loop) + 4`
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BlockAddress {
+    pub function: Symbol,
+    /// As in `%ir-block.loop`. In that function, [`crate::BlockData::address`] has the same text.
+    pub block: Text,
+    pub offset: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

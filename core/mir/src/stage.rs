@@ -4,7 +4,7 @@
 //! stage stays true while code is removed or simplified, and any function may claim an earlier one
 //! than it could. That lets in files that mix forms, as LLVM's tests do. The stage is not printed.
 
-use crate::{Function, Inst, InstFlags, Opcode, Operand, Properties, Traits, VRegData, named_enum};
+use crate::{Function, Inst, Opcode, Operand, Properties, Traits, VRegData, named_enum};
 
 named_enum! {
     /// In the order of the pipeline. Each rules out all that those before it do.
@@ -87,7 +87,6 @@ impl Stage {
         let is_legal = function.properties.contains(Properties::LEGALIZED);
         let has_generic_opcode =
             || function.all_insts().any(|inst| function.opcode(inst).is_generic());
-        let sets_up_frame = |inst| function.flags(inst).contains(InstFlags::FRAME_SETUP);
         if has(Construct::GenericRegister) || has_generic_opcode() {
             if is_legal { Self::Legal } else { Self::Generic }
         } else if has(Construct::Phi) || has(Construct::LooseTie) {
@@ -96,7 +95,7 @@ impl Stage {
             Self::NonSsa
         } else if is_legal && !function.properties.contains(Properties::SELECTED) {
             Self::Legal
-        } else if function.all_insts().any(sets_up_frame) && !has(Construct::AbstractFrame) {
+        } else if function.frame.is_laid_out && !has(Construct::AbstractFrame) {
             Self::Framed
         } else {
             Self::Allocated

@@ -28,7 +28,7 @@ impl World {
 
     /// A buffer on the stack.
     pub fn stack_buffer(align: u32) -> StackObject {
-        StackObject { kind: StackKind::Local, bytes: Self::BUFFER_BYTES.into(), align }
+        StackObject::new(StackKind::Local, Self::BUFFER_BYTES.into(), align)
     }
 
     pub fn of(target: Target) -> Self {

@@ -1,6 +1,8 @@
 //! The lowering of each target's own instructions.
 
 mod aarch64;
+mod labels;
+mod shared;
 mod wasm;
 mod x86;
 
@@ -14,7 +16,7 @@ use crate::lower::{Decoded, Decoder};
 pub(crate) trait Lowering {
     fn new(function: &Function) -> Self;
 
-    /// Called on every instruction, in the order of the layout. [`Decoder::common`] has those that no
+    /// Called on every instruction, in the order of the layout. [`shared::instruction`] has those that no
     /// target owns.
     fn instruction(&mut self, decoder: &mut Decoder<'_>, inst: Inst) -> Decoded;
 }

@@ -25,6 +25,8 @@ pub struct BlockData {
     pub is_landing_pad: bool,
     /// Whether an `INLINEASM_BR` may jump here.
     pub is_asm_target: bool,
+    /// For a block whose address is taken, the IR block that a [`crate::BlockAddress`] names.
+    pub address: Option<Text>,
     /// The rest of the label, such as `.entry` or `%ir-block.3, align 16`, for LLVM's use.
     pub ir_name: Option<Text>,
     pub attributes: Option<Text>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::{Assignment, Block, Function, JumpTable, PoolEntry, StackSlot, VReg};
+use super::{Assignment, Block, Function, JumpTable, PoolEntry, StackObject, StackSlot, VReg};
 use crate::{Context, Opcode, Operand, Pointee, Reg, Traits};
 
 /// Gives entities new indexes as they are first met.
@@ -28,20 +28,33 @@ impl Function {
         new.signature.clone_from(&self.signature);
         new.other_entries.clone_from(&self.other_entries);
         new.frame.jump_table_kind = self.frame.jump_table_kind;
+        new.frame.is_laid_out = self.frame.is_laid_out;
+        new.frame.stack_size = self.frame.stack_size;
 
         let new_block = |block| Block::new(self.block_position(block));
+        new.renumber_frame_info(
+            |old| if self.has_block(old) { new_block(old) } else { Block::new(0) },
+        );
         let mut vregs = Renumbering::<VReg>::new();
         let mut slots = Renumbering::<StackSlot>::new();
         let mut tables = Renumbering::<JumpTable>::new();
         let mut pool = Renumbering::<PoolEntry>::new();
+        let mut new_slot = |new: &mut Self, slot| {
+            let object = StackObject { number: None, ..self.frame.stack[slot] };
+            slots.map(slot, || new.frame.stack.push(object))
+        };
+        // These count though no operand names them.
+        for (slot, object) in &self.frame.stack {
+            if self.frame.is_laid_out || object.is_variable_sized {
+                new_slot(&mut new, slot);
+            }
+        }
+        new.frame.protector = self.frame.protector.map(|slot| new_slot(&mut new, slot));
         for &old_block in self.blocks() {
             let block = new.add_block();
             *new.block_mut(block) = self.block(old_block).clone();
             new.block_mut(block).edges.iter_mut().for_each(|edge| edge.to = new_block(edge.to));
             for old in self.insts(old_block) {
-                let mut new_slot = |new: &mut Self, slot| {
-                    slots.map(slot, || new.frame.stack.push(self.frame.stack[slot]))
-                };
                 let mut operands = self.operands(old).to_vec();
                 for operand in &mut operands {
                     match operand {
@@ -93,8 +106,12 @@ impl Function {
     }
 
     /// Drops the IR module and every reference into it but symbols, which the printer declares.
+    /// A function that takes the address of a block can't do without, and stays as it is.
     pub fn detach_from_ir(&mut self) {
-        if self.context.ir.is_none() {
+        let is_block_address = |operand: &Operand| matches!(operand, Operand::BlockAddress(_));
+        if self.context.ir.is_none()
+            || self.all_insts().any(|inst| self.operands(inst).iter().any(is_block_address))
+        {
             return;
         }
         let mut context = Context::clone(&self.context);
@@ -104,7 +121,7 @@ impl Function {
         self.other_entries.retain(|entry| entry.starts_with("machineFunctionInfo:"));
         for block in self.blocks().to_vec() {
             let data = self.block_mut(block);
-            (data.ir_name, data.attributes) = (None, None);
+            (data.ir_name, data.attributes, data.address) = (None, None, None);
         }
         for inst in self.all_insts().collect::<Vec<_>>() {
             if self.opcode(inst).is(Traits::DEBUG) {

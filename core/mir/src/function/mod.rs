@@ -12,6 +12,7 @@ mod inline_asm;
 mod insts;
 mod queries;
 mod rewrites;
+mod unwinding;
 mod vregs;
 
 use std::fmt;
@@ -19,7 +20,9 @@ use std::sync::Arc;
 
 pub use blocks::{Block, BlockData, Edge};
 use cranelift_entity::PrimaryMap;
-pub use frame::{Frame, JumpTable, JumpTableKind, PoolEntry, StackKind, StackObject, StackSlot};
+pub use frame::{
+    Frame, JumpTable, JumpTableKind, PoolEntry, SavedRegister, StackKind, StackObject, StackSlot,
+};
 pub(crate) use inline_asm::AsmWord;
 pub use inline_asm::{AsmGroup, AsmKind};
 pub use insts::{Inst, Position};

@@ -1,6 +1,6 @@
 //! Questions about instructions that the verifier, the passes and the reducer all ask.
 
-use super::{Block, Function, Inst, Position};
+use super::{Block, Function, Inst, Position, StackSlot};
 use crate::{MemOperand, Opcode, Operand, Reg, RegFlags, RegOperand, Traits};
 
 impl Function {
@@ -82,6 +82,16 @@ impl Function {
         }
         code(self).eq(code(other))
             && self.vregs().map(|reg| self.vreg(reg)).eq(other.vregs().map(|reg| other.vreg(reg)))
+    }
+
+    /// The object of a `LIFETIME_START` or a `LIFETIME_END`.
+    pub fn lifetime_object(&self, inst: Inst) -> Option<StackSlot> {
+        match (self.opcode(inst), self.operands(inst)) {
+            (Opcode::LifetimeStart | Opcode::LifetimeEnd, &[Operand::Stack(slot), ..]) => {
+                Some(slot)
+            }
+            _ => None,
+        }
     }
 
     #[inline]

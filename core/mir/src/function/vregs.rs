@@ -3,7 +3,7 @@
 use cranelift_entity::entity_impl;
 
 use super::{Function, Inst};
-use crate::{Operand, PhysReg, Reg, RegClass, ScalarKind, Traits, Ty};
+use crate::{Operand, PhysReg, Reg, RegBank, RegClass, ScalarKind, Traits, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct VReg(u32);
@@ -15,6 +15,8 @@ pub struct VRegData {
     pub ty: Option<Ty>,
     pub kind: ScalarKind,
     pub class: Option<RegClass>,
+    /// The kind of register that a generic one is to become. It has no bearing on execution.
+    pub bank: Option<RegBank>,
     /// On a stack machine: the value travels on the operand stack, and has no local.
     pub stackified: bool,
 }

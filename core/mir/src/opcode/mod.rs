@@ -76,13 +76,14 @@ pub enum OperandKind {
     Address(RegClass),
     AnyReg,
     Imm,
-    /// An immediate, or a symbol, pool entry, jump table or stack slot that stands for one.
+    /// An immediate, or a symbol, block address, pool entry, jump table or stack slot that stands for one.
     ImmOrAddress,
     Int,
     Float,
     Block,
     Stack,
     Symbol,
+    BlockAddress,
     JumpTable,
     Pool,
     IntPredicate,
@@ -152,6 +153,8 @@ bitflags::bitflags! {
         const INBOUNDS = 1 << 20;
         /// Marks a copy that the register allocator made to split a live range.
         const LR_SPLIT = 1 << 21;
+        /// The instruction is in one bundle with that before it.
+        const BUNDLED = 1 << 22;
 
         const NO_WRAP = Self::NUW.bits() | Self::NSW.bits();
         const IN_RANGE = Self::NUW.bits() | Self::NUSW.bits() | Self::INBOUNDS.bits();

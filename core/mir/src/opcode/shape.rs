@@ -10,6 +10,7 @@ pub enum Shape {
     FloatConstant,
     FrameIndex,
     GlobalValue,
+    BlockAddress,
     ConstantPool,
     JumpTable,
     Phi,
@@ -92,7 +93,17 @@ pub enum Shape {
     MemSet,
     MemSetInline,
     MemZero,
+    /// An address, from a size and an alignment. The size is a multiple of the stack's alignment,
+    /// and an alignment of 1 or less asks for no more than that.
+    StackAlloc,
+    StackSave,
+    StackRestore,
+    /// Fills the `va_list` at an address.
+    VaStart,
+    /// Keeps code from moving into the labels around a call that may throw.
+    InvokeStart,
     Branch,
+    IndirectBranch,
     CondBranch,
     TableBranch,
     Trap,
@@ -113,6 +124,7 @@ impl Shape {
             Self::FloatConstant => (&[A], &[Float]),
             Self::FrameIndex => (&[A], &[Stack]),
             Self::GlobalValue => (&[A], &[Symbol]),
+            Self::BlockAddress => (&[A], &[BlockAddress]),
             Self::ConstantPool => (&[A], &[Pool]),
             Self::JumpTable => (&[A], &[JumpTable]),
             Self::Identity | Self::Unary | Self::FloatUnary => (&[A], &[A]),
@@ -171,7 +183,10 @@ impl Shape {
             Self::Branch => (&[], &[Block]),
             Self::CondBranch => (&[], &[A, Block]),
             Self::TableBranch => (&[], &[A, JumpTable, B]),
-            Self::Trap => (&[], &[]),
+            Self::StackAlloc => (&[A], &[B, Imm]),
+            Self::StackSave => (&[A], &[]),
+            Self::StackRestore | Self::VaStart | Self::IndirectBranch => (&[], &[A]),
+            Self::Trap | Self::InvokeStart => (&[], &[]),
         };
         let more_uses: Kinds = match self {
             Self::Phi => &[A, Block],
@@ -202,9 +217,12 @@ impl Shape {
             | Self::CompareExchangeWithSuccess
             | Self::MemCopy
             | Self::MemCopyInline => Traits::LOADS.union(Traits::STORES),
-            Self::Fence | Self::Trap => Traits::SIDE_EFFECTS,
-            Self::Prefetch => Traits::SIDE_EFFECTS.union(Traits::MARKER),
-            Self::Branch | Self::TableBranch => Traits::JUMPS,
+            Self::VaStart => Traits::STORES,
+            Self::Fence | Self::Trap | Self::StackAlloc | Self::StackSave | Self::StackRestore => {
+                Traits::SIDE_EFFECTS
+            }
+            Self::Prefetch | Self::InvokeStart => Traits::SIDE_EFFECTS.union(Traits::MARKER),
+            Self::Branch | Self::TableBranch | Self::IndirectBranch => Traits::JUMPS,
             Self::CondBranch => Traits::BRANCH.union(Traits::TERMINATOR),
             _ => Traits::empty(),
         }

@@ -101,6 +101,12 @@ with_own_opcodes!(opcodes! {
         Kill = Desc { more_defs: Some(AnyReg), ..free_form("KILL", Traits::empty()) },
         // Releases after 22 leave out the immediate, which the parser then adds.
         SubregToReg = defines("SUBREG_TO_REG", &[Imm, AnyReg, Any], Traits::empty()),
+        InsertSubreg = Desc { ties: &[(0, 1)], ..defines("INSERT_SUBREG", &[AnyReg, AnyReg, Any], Traits::empty()) },
+        RegSequence = Desc { more_uses: &[AnyReg, Any], ..defines("REG_SEQUENCE", &[], Traits::empty()) },
+        // Its operands only sum up those of the instructions that follow it.
+        Bundle = free_form("BUNDLE", PINNED),
+        // Keeps the compiler from moving accesses across it, and emits no code.
+        MemBarrier = free_form("MEMBARRIER", Traits::SIDE_EFFECTS),
         InlineAsm = free_form("INLINEASM", Traits::SIDE_EFFECTS),
         InlineAsmBr = free_form("INLINEASM_BR", Traits::SIDE_EFFECTS.union(Traits::BRANCH)),
         DbgValue = free_form("DBG_VALUE", DEBUG),
@@ -110,6 +116,9 @@ with_own_opcodes!(opcodes! {
         DbgLabel = free_form("DBG_LABEL", DEBUG),
         CfiInstruction = free_form("CFI_INSTRUCTION", PINNED),
         EhLabel = free_form("EH_LABEL", PINNED),
+        AnnotationLabel = free_form("ANNOTATION_LABEL", PINNED),
+        JumpTableDebugInfo = free_form("JUMP_TABLE_DEBUG_INFO", PINNED),
+        FakeUse = free_form("FAKE_USE", PINNED),
         LifetimeStart = free_form("LIFETIME_START", PINNED),
         LifetimeEnd = free_form("LIFETIME_END", PINNED),
     }
@@ -118,7 +127,9 @@ with_own_opcodes!(opcodes! {
         Constant = "G_CONSTANT": Constant,
         FConstant = "G_FCONSTANT": FloatConstant,
         FrameIndex = "G_FRAME_INDEX": FrameIndex,
+        // There is one thread, so this is also the address of a thread-local variable.
         GlobalValue = "G_GLOBAL_VALUE": GlobalValue,
+        BlockAddr = "G_BLOCK_ADDR": BlockAddress,
         ConstantPool = "G_CONSTANT_POOL": ConstantPool,
         JumpTable = "G_JUMP_TABLE": JumpTable,
         Phi = "G_PHI": Phi,
@@ -348,7 +359,16 @@ with_own_opcodes!(opcodes! {
         MemSetInline = "G_MEMSET_INLINE": MemSetInline,
         BZero = "G_BZERO": MemZero,
 
+        DynStackAlloc = "G_DYN_STACKALLOC": StackAlloc,
+        StackSave = "G_STACKSAVE": StackSave,
+        StackRestore = "G_STACKRESTORE": StackRestore,
+        // MIR does not say where the unnamed arguments are, so this has no model. Stores that fill
+        // the list by the calling convention do.
+        VaStart = "G_VASTART": VaStart,
+
+        InvokeRegionStart = "G_INVOKE_REGION_START": InvokeStart,
         Br = "G_BR": Branch,
+        BrIndirect = "G_BRINDIRECT": IndirectBranch,
         BrCond = "G_BRCOND": CondBranch,
         BrJt = "G_BRJT": TableBranch,
         Trap = "G_TRAP": Trap,

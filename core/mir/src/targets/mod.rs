@@ -14,7 +14,8 @@ use std::sync::OnceLock;
 
 pub use lanes::LaneMask;
 pub use registers::{
-    ClassDesc, MaskDesc, PhysReg, PhysRegDesc, RegClass, RegMask, RegisterFile, SubReg, SubRegDesc,
+    ClassDesc, MaskDesc, PhysReg, PhysRegDesc, RegBank, RegClass, RegMask, RegisterFile, SubReg,
+    SubRegDesc,
 };
 use rustc_hash::FxHashMap;
 pub(crate) use wasm::Signature;

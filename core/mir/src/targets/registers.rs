@@ -31,6 +31,7 @@ macro_rules! table_index {
 
 table_index!(PhysReg(u16));
 table_index!(RegClass(u8));
+table_index!(RegBank(u8));
 table_index!(
     /// A sub-register index, such as `sub_8bit`.
     SubReg(u8)
@@ -79,6 +80,7 @@ pub struct MaskDesc {
 pub struct RegisterFile {
     pub regs: PrimaryMap<PhysReg, PhysRegDesc>,
     pub classes: PrimaryMap<RegClass, ClassDesc>,
+    pub banks: PrimaryMap<RegBank, &'static str>,
     pub sub_regs: PrimaryMap<SubReg, SubRegDesc>,
     pub masks: PrimaryMap<RegMask, MaskDesc>,
     /// The roots that carry integer arguments, then those for floats and vectors, each in order.
@@ -125,6 +127,10 @@ impl RegisterFile {
 
     pub fn find_class(&self, name: &str) -> Option<RegClass> {
         self.classes.iter().find(|(_, class)| class.name == name).map(|(key, _)| key)
+    }
+
+    pub fn find_bank(&self, name: &str) -> Option<RegBank> {
+        self.banks.iter().find(|(_, bank)| **bank == name).map(|(key, _)| key)
     }
 
     pub fn find_sub_reg(&self, name: &str) -> Option<SubReg> {

@@ -74,6 +74,7 @@ pub(super) fn read<'a>(
     reader.declare_blocks()?;
     reader.header(document)?;
     reader.fill_blocks()?;
+    reader.settle_frame();
     if let Some(entry) = document.entry("registers") {
         reader.assignments(entry)?;
         if reader.undeclared_vreg().is_some() || !reader.function.assignments.is_empty() {
@@ -114,9 +115,15 @@ impl<'a> Reader<'a, '_> {
     fn fill_blocks(&mut self) -> Result<(), Stop> {
         let mut block = self.function.entry();
         let mut has_listed_successors = FxHashSet::default();
+        let mut in_bundle = false;
         for mut line in self.lines() {
             let line = &mut line;
-            if line.eat("bb.") {
+            if in_bundle && line.eat("}") {
+                in_bundle = false;
+            } else if in_bundle {
+                let inst = self.inst(line, block)?;
+                self.function.set_flags(inst, self.function.flags(inst) | InstFlags::BUNDLED);
+            } else if line.eat("bb.") {
                 block = self.blocks[&line.number()?];
                 self.label(line, block)?;
             } else if line.eat("successors:") {
@@ -126,13 +133,14 @@ impl<'a> Reader<'a, '_> {
                 self.block_live_ins(line, block)?;
             } else {
                 self.inst(line, block)?;
-            }
-            if line.starts_with("{") {
-                return Err(line.unsupported("a bundle"));
+                in_bundle = line.eat("{");
             }
             if !line.at_end() {
                 return Err(line.expected("`,` or the end of the line").into());
             }
+        }
+        if in_bundle {
+            return Err(ParseError::new(self.body.line, "a bundle is not closed").into());
         }
         for position in 0..self.function.blocks().len() {
             let block = self.function.blocks()[position];
@@ -161,6 +169,8 @@ impl<'a> Reader<'a, '_> {
                 more = line.eat(",");
             }
             line.expect(")")?;
+            let ir_name = data.ir_name.map(|name| self.context.text(name));
+            data.address = taken_address(ir_name, &others).map(|name| self.context.add_text(&name));
             data.attributes =
                 (!others.is_empty()).then(|| self.context.add_text(&others.join(", ")));
         }
@@ -213,7 +223,7 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
-    fn inst(&mut self, line: &mut Cursor<'a>, block: Block) -> Result<(), Stop> {
+    fn inst(&mut self, line: &mut Cursor<'a>, block: Block) -> Result<Inst, Stop> {
         let mut operands = std::mem::take(&mut self.operands);
         operands.clear();
         let mut more = Self::at_register(line);
@@ -248,7 +258,7 @@ impl<'a> Reader<'a, '_> {
             if line.peek().is_some_and(|byte| byte.is_ascii_lowercase())
                 && ANNOTATIONS.contains(&line.peek_word())
             {
-                annotations = Some(self.context.add_text(line.until(&["::"])));
+                annotations = Some(self.context.add_text(line.until(&["::", "{"])));
             } else if opcode == Opcode::CfiInstruction {
                 operands.push(Operand::Text(self.context.add_text(line.until(&[]))));
             } else if opcode.is_inline_asm() {
@@ -263,7 +273,10 @@ impl<'a> Reader<'a, '_> {
             operands.sort_by_key(Operand::is_implicit);
         }
         if opcode == Opcode::SubregToReg {
-            self.complete_subreg_to_reg(line, &mut operands)?;
+            self.complete_subreg_to_reg(&mut operands);
+        }
+        if matches!(opcode, Opcode::SubregToReg | Opcode::InsertSubreg | Opcode::RegSequence) {
+            self.name_sub_regs(line, &mut operands)?;
         }
 
         let inst = self.function.append(block, opcode, &operands);
@@ -279,7 +292,7 @@ impl<'a> Reader<'a, '_> {
             }
             self.function.set_mem_operands(inst, &mem);
         }
-        Ok(())
+        Ok(inst)
     }
 
     fn opcode(&mut self, name: &str) -> Option<Opcode> {
@@ -293,21 +306,22 @@ impl<'a> Reader<'a, '_> {
         self.context.respell(name)
     }
 
-    /// Gives a `SUBREG_TO_REG` its immediate, and its sub-register index a name.
-    fn complete_subreg_to_reg(
-        &mut self,
-        line: &Cursor<'a>,
-        operands: &mut Vec<Operand>,
-    ) -> Result<(), Stop> {
+    /// Gives a `SUBREG_TO_REG` its immediate.
+    fn complete_subreg_to_reg(&mut self, operands: &mut Vec<Operand>) {
         if let Some(Operand::Reg(_)) = operands.get(1) {
             self.context.syntax |= Syntax::BARE_SUBREG_TO_REG;
             operands.insert(1, Operand::Imm(0));
         }
-        if let Some(&Operand::Imm(number)) = operands.get(3) {
-            let sub_regs = &self.context.target.registers().sub_regs;
+    }
+
+    /// Replaces each number after the first input by the sub-register index that it stands for.
+    fn name_sub_regs(&self, line: &Cursor<'a>, operands: &mut [Operand]) -> Result<(), Stop> {
+        let sub_regs = &self.context.target.registers().sub_regs;
+        for operand in operands.iter_mut().skip(2) {
+            let Operand::Imm(number) = *operand else { continue };
             let found = sub_regs.iter().find(|(_, desc)| i64::from(desc.number) == number);
             let unknown = || line.unsupported(format!("unknown sub-register index {number}"));
-            operands[3] = Operand::SubRegIndex(found.ok_or_else(unknown)?.0);
+            *operand = Operand::SubRegIndex(found.ok_or_else(unknown)?.0);
         }
         Ok(())
     }
@@ -334,9 +348,28 @@ impl<'a> Reader<'a, '_> {
     /// A register that is in use but has neither type nor class, with a line that names it.
     fn undeclared_vreg(&self) -> Option<(VReg, usize)> {
         let function = &*self.function;
-        function.vregs().filter(|&reg| function.vreg(reg) == VRegData::default()).find_map(|reg| {
+        let is_undeclared = |data: VRegData| data.ty.is_none() && data.class.is_none();
+        function.vregs().filter(|&reg| is_undeclared(function.vreg(reg))).find_map(|reg| {
             let mention = function.defs(reg).chain(function.uses(reg)).next()?;
             Some((reg, function.line(mention.inst)?))
         })
+    }
+}
+
+/// The IR block for which a label with these attributes stands, if its address is taken.
+fn taken_address(ir_name: Option<&str>, attributes: &[&str]) -> Option<String> {
+    const KEYWORD: &str = "ir-block-address-taken";
+    if let Some(block) = attributes.iter().find_map(|each| each.strip_prefix(KEYWORD)) {
+        return Some(block.trim().to_owned());
+    }
+    // Before release 16, it is the block's own.
+    if !attributes.contains(&"address-taken") {
+        return None;
+    }
+    match ir_name {
+        Some(name) => Some(format!("%ir-block{name}")),
+        None => {
+            attributes.iter().find(|each| each.starts_with("%ir-block.")).map(|&each| each.into())
+        }
     }
 }

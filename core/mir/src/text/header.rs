@@ -6,10 +6,12 @@ use super::documents::{Document, Entry};
 use super::yaml::Node;
 use super::{ParseError, Stop, Syntax};
 use crate::targets::hook;
-use crate::{Assignment, JumpTableKind, Properties, StackKind, StackObject, Stage};
+use crate::{Assignment, JumpTableKind, Properties, Stage};
 
-/// Entries that `llc` works out for itself, and that a pass would make stale.
-const DERIVED: [&str; 4] = ["isSSA", "noPhis", "noVRegs", "hasFakeUses"];
+/// Entries that `llc` works out for itself, or that only serve debug information and go by the
+/// positions of instructions. A pass would make them stale.
+const DERIVED: [&str; 6] =
+    ["isSSA", "noPhis", "noVRegs", "hasFakeUses", "callSites", "calledGlobals"];
 
 pub(super) fn name(document: &Document<'_>) -> Result<String, ParseError> {
     let missing = || ParseError::new(document.line, "the function has no `name`");
@@ -66,7 +68,10 @@ impl<'a> Reader<'a, '_> {
                 }
             }
         }
-        Ok(())
+        match document.entry("frameInfo") {
+            Some(entry) => Ok(self.frame_info(entry.lines.line)?),
+            None => Ok(()),
+        }
     }
 
     /// Takes classes from the `registers` entry, which usually only repeats the body.
@@ -113,31 +118,6 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
-    fn stack_objects(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
-        let is_fixed = entry.key == "fixedStack";
-        for item in Node::read(entry)?.children {
-            let kind = match item.text("type") {
-                "variable-sized" => {
-                    return Err(Stop::Unsupported(ParseError::new(
-                        item.line,
-                        "a variable-sized stack object",
-                    )));
-                }
-                _ if is_fixed => StackKind::Fixed {
-                    offset: item.number::<i32>("offset", Some(0))?.into(),
-                    immutable: item.text("isImmutable") == "true",
-                },
-                "spill-slot" => StackKind::Spill,
-                _ => StackKind::Local,
-            };
-            let bytes = item.number::<u32>("size", Some(0))?.into();
-            let object = StackObject { kind, bytes, align: alignment(&item)? };
-            let slot = self.function.frame.stack.push(object);
-            self.stack_slots.insert((is_fixed, item.number("id", None)?), slot);
-        }
-        Ok(())
-    }
-
     fn pool(&mut self, entry: &Entry<'_>) -> Result<(), Stop> {
         for item in Node::read(entry)?.children {
             let constant = (item.text("value").replace('\n', " "), alignment(&item)?);
@@ -166,7 +146,7 @@ impl<'a> Reader<'a, '_> {
     }
 }
 
-fn alignment(item: &Node) -> Result<u32, ParseError> {
+pub(super) fn alignment(item: &Node) -> Result<u32, ParseError> {
     let align = item.number("alignment", Some(1_u32))?.max(1);
     let error = || ParseError::new(item.line, "the alignment is not a power of two");
     align.is_power_of_two().then_some(align).ok_or_else(error)

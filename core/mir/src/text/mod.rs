@@ -16,6 +16,7 @@ mod operands;
 mod print;
 mod print_inst;
 mod ranges;
+mod stack;
 mod symbols;
 mod syntax;
 mod yaml;

@@ -6,8 +6,8 @@ use super::body::Reader;
 use super::cursor::Cursor;
 use super::{ParseError, Stop, Syntax, floats, names};
 use crate::{
-    Block, FloatPredicate, Int, IntPredicate, Operand, PhysReg, Reg, RegFlags, RegOperand,
-    ScalarKind, StackSlot, SubReg, SymbolKind, SymbolOperand, Text, Ty, VReg, VRegData,
+    Block, BlockAddress, FloatPredicate, Int, IntPredicate, Operand, PhysReg, Reg, RegFlags,
+    RegOperand, ScalarKind, StackSlot, SubReg, SymbolKind, SymbolOperand, Text, Ty, VReg, VRegData,
 };
 
 const ROLES: [(RegFlags, &str); 3] = [
@@ -79,6 +79,7 @@ impl Reader<'_, '_> {
                 }
                 self.symbol(line, Some(flags))?
             }
+            "blockaddress" => self.block_address(line)?,
             "intrinsic" | "target-index" | "dbg-instr-ref" => self.opaque(line),
             "" => return Err(line.expected("an operand").into()),
             _ => return Err(line.unsupported(format!("unknown operand `{word}`"))),
@@ -98,6 +99,18 @@ impl Reader<'_, '_> {
             self.context.find_symbol(&names::canonical(name)).ok_or_else(undeclared)?
         };
         Ok(Operand::Symbol(SymbolOperand { symbol, offset: line.offset()?, target_flags }))
+    }
+
+    fn block_address(&mut self, line: &mut Cursor<'_>) -> Result<Operand, ParseError> {
+        line.word();
+        line.expect("(")?;
+        let name = line.sigil_name()?;
+        let undeclared = || line.error(format!("the IR module does not declare `{name}`"));
+        let function = self.context.find_symbol(&names::canonical(name)).ok_or_else(undeclared)?;
+        line.expect(",")?;
+        let block = self.context.add_text(line.until(&[]));
+        line.expect(")")?;
+        Ok(Operand::BlockAddress(BlockAddress { function, block, offset: line.offset()? }))
     }
 
     /// Whatever starts with `%` and is not a register.
@@ -201,6 +214,10 @@ impl Reader<'_, '_> {
     pub(super) fn class(&mut self, line: &mut Cursor<'_>, reg: VReg) -> Result<(), Stop> {
         let name = line.word();
         if name == "_" {
+            return Ok(());
+        }
+        if let Some(bank) = self.context.target.registers().find_bank(name) {
+            self.function.vreg_mut(reg).bank = Some(bank);
             return Ok(());
         }
         let unknown = || line.unsupported(format!("unknown register class `{name}`"));

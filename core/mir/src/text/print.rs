@@ -5,13 +5,13 @@ use std::fmt::Write;
 
 use cranelift_entity::EntityRef;
 
-use super::Syntax;
 use super::cursor::{is_name_byte, name_length};
 use super::names::{self, canonical};
 use super::print_inst::{print_number, write_inst};
 use super::symbols::Symbols;
+use super::{Syntax, frame_info, stack};
 use crate::targets::hook;
-use crate::{Block, Function, Properties, StackKind};
+use crate::{Block, Function, InstFlags, Properties};
 
 /// A whole file. The functions must agree on their IR module, if any, and on what each symbol is.
 pub fn print<'a>(functions: impl IntoIterator<Item = &'a Function>) -> String {
@@ -161,7 +161,7 @@ fn print_triple(out: &mut String, function: &Function) {
     out.extend(["  target triple = \"", function.context.triple(), "\"\n"]);
 }
 
-fn print_scalar(out: &mut String, text: &str) {
+pub(super) fn print_scalar(out: &mut String, text: &str) {
     if is_plain(text) {
         out.push_str(text);
     } else if !text.contains(char::is_control) {
@@ -199,7 +199,7 @@ fn print_header(out: &mut String, function: &Function) {
     {
         out.extend([key, ": true\n"]);
     }
-    out.extend(function.other_entries.iter().map(String::as_str));
+    frame_info::print_with_other_entries(out, function);
     hook!(function.target(), TextHooks::print_entries(out, function));
 
     print_list(out, "liveins:", &function.live_ins, |out, &(phys, copy)| {
@@ -209,27 +209,7 @@ fn print_header(out: &mut String, function: &Function) {
         }
     });
     let frame = &function.frame;
-    for (key, wants_fixed) in [("fixedStack:", true), ("stack:", false)] {
-        let objects = frame.stack.iter();
-        let objects = objects
-            .filter(|(_, object)| matches!(object.kind, StackKind::Fixed { .. }) == wants_fixed);
-        print_list(out, key, objects, |out, (slot, object)| {
-            let _ = write!(
-                out,
-                "id: {}, size: {}, alignment: {}",
-                slot.index(),
-                object.bytes,
-                object.align
-            );
-            let _ = match object.kind {
-                StackKind::Local => Ok(()),
-                StackKind::Spill => out.write_str(", type: spill-slot"),
-                StackKind::Fixed { offset, immutable } => {
-                    write!(out, ", offset: {offset}, isImmutable: {immutable}")
-                }
-            };
-        });
-    }
+    stack::print(out, function);
     print_list(out, "constants:", &frame.pool, |out, (entry, (value, align))| {
         let _ = write!(out, "id: {}, alignment: {align}, value: ", entry.index());
         print_scalar(out, value);
@@ -245,7 +225,7 @@ fn print_header(out: &mut String, function: &Function) {
 }
 
 /// Prints `key` and a list of one-line maps, or nothing if there are no items.
-fn print_list<T>(
+pub(super) fn print_list<T>(
     out: &mut String,
     key: &str,
     items: impl IntoIterator<Item = T>,
@@ -290,8 +270,17 @@ fn write_body(out: &mut String, function: &Function, indent: &str, syntax: Synta
         for inst in function.insts(block) {
             out.extend([indent, "  "]);
             write_inst(out, function, inst, syntax);
+            let is_bundled = |inst| function.flags(inst).contains(InstFlags::BUNDLED);
+            let is_inside = is_bundled(inst) && function.prev_inst(inst).is_some();
+            let goes_on = function.next_inst(inst).is_some_and(is_bundled);
+            if goes_on && !is_inside {
+                out.push_str(" {");
+            }
             hook!(function.target(), TextHooks::print_comment(out, function, inst));
             out.push('\n');
+            if is_inside && !goes_on {
+                out.extend([indent, "  }\n"]);
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use super::syntax::ZERO_POISON_NAMES;
 use super::{Syntax, asm_words, floats, mem_operands};
 use crate::{
     AsmKind, AsmWord, Function, Inst, InstFlags, Opcode, Operand, Reg, RegFlags, RegOperand,
-    ScalarKind, StackKind, StackSlot, Ty,
+    ScalarKind, StackSlot, Ty,
 };
 
 /// `inst` as a line of MIR, without indentation or newline.
@@ -113,8 +113,12 @@ pub(super) fn print_offset(out: &mut String, offset: i64) {
 }
 
 pub(super) fn print_stack_slot(out: &mut String, function: &Function, slot: StackSlot) {
-    let is_fixed = matches!(function.frame.stack[slot].kind, StackKind::Fixed { .. });
-    print_number(out, if is_fixed { "%fixed-stack." } else { "%stack." }, slot.index());
+    let is_fixed = function.frame.stack[slot].is_fixed();
+    print_number(
+        out,
+        if is_fixed { "%fixed-stack." } else { "%stack." },
+        function.frame.number(slot),
+    );
 }
 
 fn print_input(out: &mut String, function: &Function, operand: &Operand, syntax: Syntax) {
@@ -146,6 +150,11 @@ fn print_input(out: &mut String, function: &Function, operand: &Operand, syntax:
             }
             out.push_str(&context.symbol(symbol.symbol).name);
             print_offset(out, symbol.offset);
+        }
+        Operand::BlockAddress(address) => {
+            let (owner, block) = (context.symbol(address.function), context.text(address.block));
+            out.extend(["blockaddress(", &owner.name, ", ", block, ")"]);
+            print_offset(out, address.offset);
         }
         Operand::JumpTable(table) => print_number(out, "%jump-table.", table.index()),
         Operand::Pool { entry, offset } => {
@@ -190,7 +199,12 @@ fn print_reg(out: &mut String, function: &Function, operand: RegOperand, syntax:
             }
             if operand.is_def() || function.defs(reg).next().is_none() {
                 let data = function.vreg(reg);
-                out.extend([":", data.class.map_or("_", |class| registers.classes[class].name)]);
+                let name = match (data.class, data.bank) {
+                    (Some(class), _) => registers.classes[class].name,
+                    (None, Some(bank)) => registers.banks[bank],
+                    (None, None) => "_",
+                };
+                out.extend([":", name]);
                 if let Some(ty) = data.ty {
                     print_ty(out, ty, data.kind, syntax);
                 }

@@ -88,9 +88,14 @@ impl Typed<'_> {
                     "the constant has another size",
                 )
             }
-            FrameIndex | GlobalValue | ConstantPool | JumpTable | TableBranch | Prefetch => {
+            FrameIndex | GlobalValue | ConstantPool | JumpTable | TableBranch | Prefetch
+            | BlockAddress | IndirectBranch | StackSave | StackRestore | VaStart => {
                 require(ty(0).is_pointer(), "an address is not a pointer")
             }
+            StackAlloc => require(
+                ty(0).is_pointer() && ty(1).is_scalar() && (self.imm(2) as u64).count_ones() <= 1,
+                "expected an address, a scalar size and a power of two",
+            ),
             Unary if self.opcode == Opcode::Bswap => {
                 require(lane_bits(0) % 16 == 0, "a byte swap needs an even number of bytes")
             }
@@ -212,7 +217,7 @@ impl Typed<'_> {
             }
             _ => {
                 return require(
-                    mem.is_empty() || shape == Prefetch,
+                    mem.is_empty() || matches!(shape, Prefetch | VaStart),
                     "a memory operand has no access",
                 );
             }

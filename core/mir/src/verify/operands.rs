@@ -68,6 +68,7 @@ fn fits(function: &Function, operand: &Operand, kind: OperandKind) -> bool {
         | (Kind::Block, Operand::Block(_))
         | (Kind::Stack | Kind::Address(_) | Kind::ImmOrAddress, Operand::Stack(_))
         | (Kind::Symbol | Kind::ImmOrAddress, Operand::Symbol(_))
+        | (Kind::BlockAddress | Kind::ImmOrAddress, Operand::BlockAddress(_))
         | (Kind::JumpTable | Kind::ImmOrAddress, Operand::JumpTable(_))
         | (Kind::Pool | Kind::ImmOrAddress, Operand::Pool { .. })
         | (Kind::IntPredicate, Operand::IntPredicate(_))

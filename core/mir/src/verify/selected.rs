@@ -36,6 +36,7 @@ pub(super) fn check(function: &Function, inst: Inst, is_ssa: &OnceCell<bool>) ->
     hook!(function.target(), VerifyHooks::check_inst(function, inst))?;
     match opcode {
         Opcode::SubregToReg => check_subreg_to_reg(function, inst),
+        Opcode::InsertSubreg | Opcode::RegSequence => check_parts(function, inst),
         Opcode::InlineAsm | Opcode::InlineAsmBr => check_inline_asm(function, inst),
         _ => Ok(()),
     }
@@ -108,6 +109,23 @@ fn check_subreg_to_reg(function: &Function, inst: Inst) -> Check {
         }
     };
     require(has_part, "a register's class lacks the sub-register")
+}
+
+/// Checks the pairs of a register and a sub-register index that a new register is made of.
+fn check_parts(function: &Function, inst: Inst) -> Check {
+    let (operands, registers) = (function.operands(inst), function.registers());
+    let first = if function.opcode(inst) == Opcode::InsertSubreg { 2 } else { 1 };
+    let explicit = operands.iter().take_while(|op| !op.is_implicit()).count();
+    let class = operands[0].as_vreg().and_then(|reg| function.vreg(reg).class);
+    let class = class.ok_or("the result is not a virtual register with a class")?;
+    for pair in operands[first..explicit].chunks(2) {
+        let [Operand::Reg(_), Operand::SubRegIndex(sub)] = *pair else {
+            return Err("the inputs are not a register and a sub-register index");
+        };
+        let has_part = registers.subclass_with(class, Some(sub)).is_some();
+        require(has_part, "a register's class lacks the sub-register")?;
+    }
+    Ok(())
 }
 
 fn check_inline_asm(function: &Function, inst: Inst) -> Check {

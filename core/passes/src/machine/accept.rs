@@ -1,6 +1,6 @@
 //! Which functions the coalescer and the splitter take.
 
-use mirdiff_mir::{Construct, Inst, Opcode, Stage, Traits};
+use mirdiff_mir::{Construct, Inst, InstFlags, Opcode, Stage, Traits};
 
 use super::Code;
 
@@ -17,6 +17,12 @@ impl Code<'_> {
             let mut jumps = Vec::new();
             for inst in f.insts(block) {
                 let opcode = f.opcode(inst);
+                if f.flags(inst).contains(InstFlags::BUNDLED) {
+                    return Err("this pass takes code without bundles");
+                }
+                if matches!(opcode, Opcode::InsertSubreg | Opcode::RegSequence) {
+                    return Err("this pass takes code after two-address lowering");
+                }
                 let is_debug = opcode.is(Traits::DEBUG);
                 self.has_debug_insts |= is_debug;
                 for reg in f.operands(inst).iter().filter_map(|operand| operand.as_vreg()) {

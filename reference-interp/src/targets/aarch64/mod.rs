@@ -4,7 +4,7 @@ mod arithmetic;
 
 use mirdiff_mir::{Function, Inst, Opcode};
 
-use super::Lowering;
+use super::{Lowering, shared};
 use crate::generic::Generic;
 use crate::lower::{Decoded, Decoder};
 
@@ -16,7 +16,8 @@ impl Lowering for AArch64 {
     }
 
     fn instruction(&mut self, decoder: &mut Decoder<'_>, inst: Inst) -> Decoded {
-        if let Some(lowered) = decoder.common(inst) {
+        shared::check_bundle(decoder.function, inst)?;
+        if let Some(lowered) = shared::instruction(decoder, inst, shared::stack_register) {
             return lowered;
         }
         match decoder.function.opcode(inst) {

@@ -15,7 +15,7 @@ use mirdiff_mir::targets::wasm::{self, ValType};
 use mirdiff_mir::{Function, Inst, Opcode, Operand, Traits};
 pub(super) use operands::Wasm;
 
-use super::Lowering;
+use super::{Lowering, shared};
 use crate::generic::Lanes as Values;
 use crate::lower::{Decoded, Decoder, NO_SEMANTICS};
 use crate::primitives::Place;
@@ -39,9 +39,11 @@ impl Lowering for Wasm {
 
     fn instruction(&mut self, decoder: &mut Decoder<'_>, inst: Inst) -> Decoded {
         let (function, opcode) = (decoder.function, decoder.function.opcode(inst));
+        shared::check_bundle(function, inst)?;
         // With a stack, any instruction may have inputs on it.
-        if (!self.has_stack || opcode.is(Traits::DEBUG))
-            && let Some(lowered) = decoder.common(inst)
+        if (!self.has_stack || opcode.is(Traits::DEBUG) || opcode == Opcode::MemBarrier)
+            && let Some(lowered) =
+                shared::instruction(decoder, inst, |decoder| self.stack_register(decoder))
         {
             return lowered;
         }

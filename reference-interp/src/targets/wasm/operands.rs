@@ -9,7 +9,8 @@ use mirdiff_mir::targets::wasm::{self, Fetch, ValType};
 use mirdiff_mir::{Function, Operand, OperandKind, Reg, RegOperand};
 
 use super::Step;
-use crate::lower::Decoded;
+use crate::layout::STACK_POINTER;
+use crate::lower::{Decoded, Decoder};
 use crate::primitives::Place;
 use crate::primitives::integer::Sign;
 
@@ -23,6 +24,8 @@ pub(crate) struct Wasm {
     stack: Vec<Place>,
     locals: Vec<Option<Place>>,
     pub(super) stack_pointer: Option<Place>,
+    /// `$sp32`, which stands for the stack pointer until the prologue sets it from the global.
+    stack_register: Option<Place>,
     pub(super) sets_stack_pointer: bool,
     pub(super) pages: Option<Place>,
 }
@@ -50,6 +53,10 @@ impl Wasm {
             wasm.fetches.sort_by_key(|fetch| ranks[fetch.before.index()]);
         }
         wasm
+    }
+
+    pub(super) fn stack_register(&mut self, decoder: &mut Decoder<'_>) -> Place {
+        *self.stack_register.get_or_insert_with(|| decoder.code.variable(32, STACK_POINTER.into()))
     }
 }
 

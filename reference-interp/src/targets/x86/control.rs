@@ -2,13 +2,12 @@
 
 use mirdiff_mir::targets::x86::{Info, Place as Where};
 
-use super::operands::FIRST_LABEL;
 use super::{Operation, Step};
 use crate::Halt;
 use crate::calls::Callee;
 use crate::lower::Decoded;
 use crate::primitives::Op;
-use crate::primitives::integer::Integer;
+use crate::targets::labels;
 
 impl Step<'_, '_> {
     pub(super) fn control(&mut self, info: &Info) -> Decoded {
@@ -23,10 +22,7 @@ impl Step<'_, '_> {
             }
             Operation::JumpIndirect => {
                 let label = self.inputs(info)?[0];
-                let index = self.decoder.code.with_number(Integer::Sub, label, FIRST_LABEL.into());
-                let blocks: Vec<_> =
-                    self.decoder.function.frame.jump_tables.values().flatten().copied().collect();
-                self.decoder.jump_table(index, &blocks, false);
+                labels::jump_to_address(self.decoder, self.inst, label);
             }
             _ => {
                 let callee = match info.inputs[0].place {

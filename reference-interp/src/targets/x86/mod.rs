@@ -18,7 +18,7 @@ use mirdiff_mir::targets::x86::{self, Info, Op as Operation, Place as Where, RAX
 use mirdiff_mir::{AccessFlags, Function, Inst, Opcode, Operand, RegFlags, RegOperand};
 use operands::Dest;
 
-use super::Lowering;
+use super::{Lowering, shared};
 use crate::generic::Lanes as Values;
 use crate::lower::{Builder, Decoded, Decoder};
 use crate::primitives::Place;
@@ -53,11 +53,12 @@ impl Lowering for X86 {
             self.flags = Flags::default();
         }
         let (opcode, operands) = (function.opcode(inst), function.operands(inst));
+        shared::check_bundle(function, inst)?;
         let lowered = match opcode {
             Opcode::X86(own) => {
                 Step { x86: self, decoder, inst, operands, address: None }.own(own.info())
             }
-            _ => match decoder.common(inst) {
+            _ => match shared::instruction(decoder, inst, shared::stack_register) {
                 Some(lowered) => lowered,
                 None => Step { x86: self, decoder, inst, operands, address: None }.pseudo(),
             },

@@ -10,9 +10,7 @@ use crate::lower::{Builder, Decoded};
 use crate::memory::Access;
 use crate::primitives::Place;
 use crate::primitives::integer::{Integer, Sign};
-
-/// The entries of all jump tables, in order, stand for the addresses from here on.
-pub(super) const FIRST_LABEL: u64 = 0x7a00_0000;
+use crate::targets::labels;
 
 /// Where a result goes.
 #[derive(Clone, Copy)]
@@ -156,6 +154,9 @@ impl Step<'_, '_> {
     pub(super) fn number(&mut self, operand: &Operand) -> Decoded<u64> {
         match *operand {
             Operand::Imm(value) => return Ok(value as u64),
+            Operand::BlockAddress(block) => {
+                return Ok(labels::block_address(&self.decoder.function.context, block));
+            }
             Operand::Symbol(_) if !matches!(self.relocation(operand), None | Some("x86-plt")) => {
                 return Err("the relocation has no model".into());
             }
@@ -167,7 +168,8 @@ impl Step<'_, '_> {
             Operand::JumpTable(table) => {
                 let before =
                     frame.jump_tables.values().take(table.index()).map(Vec::len).sum::<usize>();
-                let labels = (FIRST_LABEL + before as u64..).take(frame.jump_tables[table].len());
+                let labels =
+                    (labels::FIRST_ENTRY + before as u64..).take(frame.jump_tables[table].len());
                 let content = match frame.jump_table_kind {
                     JumpTableKind::LabelDifference32 => {
                         labels.flat_map(|label| ((label - address) as u32).to_le_bytes()).collect()

@@ -27,6 +27,7 @@ impl Step<'_, '_> {
             {
                 return Ok(());
             }
+            (Opcode::InsertSubreg | Opcode::RegSequence, _) => return self.assemble(),
             (Opcode::ImplicitDef, _) => {
                 let to = self.dest(0, u32::MAX);
                 self.decoder.code.forget(if to.rest == Rest::Kept { to.place() } else { to.whole });
@@ -72,6 +73,38 @@ impl Step<'_, '_> {
         };
         let upper = code.unless(is_vague, Builder::undefined, Builder::zero(32));
         self.write_halves(to, [from, upper]);
+        Ok(())
+    }
+
+    /// Makes a register of parts, as the copies would that two-address lowering puts in its place.
+    fn assemble(&mut self) -> Decoded {
+        let def = self.operands[0].as_reg().expect("verified");
+        if def.sub.is_some() {
+            return Err("the result is part of a register".into());
+        }
+        let whole = self.decoder.whole(def).whole_slots();
+        let (value, mut parts) = (self.decoder.code.variable(whole.bits(), 0), &self.operands[1..]);
+        self.decoder.code.forget(value);
+        if let [Operand::Reg(rest), Operand::Reg(_), ..] = *parts {
+            let rest = self.decoder.place(rest);
+            let bits = rest.bits().min(value.bits());
+            self.decoder.code.deposit(value.field(0, bits), rest.field(0, bits));
+            parts = &parts[1..];
+        }
+        for pair in parts.chunks(2) {
+            let [Operand::Reg(part), Operand::SubRegIndex(sub)] = *pair else { break };
+            let (part, sub) =
+                (self.decoder.place(part), &self.decoder.function.registers().sub_regs[sub]);
+            let bits = sub.bits.min(part.bits());
+            self.decoder.code.deposit(value.field(sub.offset, bits), part.field(0, bits));
+            // The copy may become a move, which clears the upper half, or nothing.
+            if sub.bits == 32 && self.decoder.code.is_original {
+                let upper = self.decoder.code.extract(value.above(32));
+                let loose = self.decoder.code.loosen(upper, upper);
+                self.decoder.code.deposit(value.above(32), loose);
+            }
+        }
+        self.decoder.code.fill(whole, &[value]);
         Ok(())
     }
 

@@ -22,6 +22,7 @@ pub(super) static REGISTERS: LazyLock<RegisterFile> = LazyLock::new(|| {
     for &(name, (bits, reserved)) in NAMED {
         file.add_root(name, bits, reserved);
     }
+    file.banks = ["gpr", "fpr", "cc"].into_iter().collect();
     file.stack_pointer = Some(SP);
     let mut general = file.list("lr fp");
     for number in 0..29 {

@@ -85,6 +85,7 @@ pub(super) static REGISTERS: LazyLock<RegisterFile> = LazyLock::new(|| {
         let preserved = [file.list(general), xmm(vectors.clone())].concat();
         file.masks.push(MaskDesc { name, preserved });
     }
+    file.banks = ["gpr", "vecr", "psr"].into_iter().collect();
     file.stack_pointer = Some(RSP);
     file.arguments = [file.list("rdi rsi rdx rcx r8 r9"), xmm(0..8)];
     file

@@ -191,7 +191,7 @@ impl Builder<'_> {
 
     /// Stores a code address where no data is kept, and returns the operands that name that place.
     pub fn parked(&mut self, pointer: Input) -> Operands {
-        let object = StackObject { kind: StackKind::Local, bytes: 8, align: 8 };
+        let object = StackObject::new(StackKind::Local, 8, 8);
         let slot = Operand::Stack(self.function.frame.stack.push(object));
         let address = address_operands(slot, 1, Reg::None, Operand::Imm(0));
         self.emit_store(CATALOGUE.store.at(64), address, pointer.into());
