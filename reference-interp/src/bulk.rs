@@ -54,9 +54,11 @@ impl Machine {
         if bulk.kind == BulkKind::Copy && from != to && from.abs_diff(to) < length {
             return Err(Ub::Overlap.into());
         }
-        self.note_access(to.min(from));
         self.burn(length / 16)?;
         self.require_room(length / 16)?;
+        for address in [to, from] {
+            self.outcome.footprint.note_range(address, length);
+        }
 
         let byte = as_stored(self.slots.read(bulk.source).truncated(8).into(), 8);
         let repeated = byte.map(|byte| byte * (u128::MAX / 0xff));

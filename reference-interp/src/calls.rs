@@ -6,7 +6,8 @@
 
 use std::ops::Range;
 
-use mirdiff_mir::{CalleeMemory, RegMask};
+use mirdiff_mir::{CalleeMemory, RegMask, Rights};
+use smallvec::SmallVec;
 
 use crate::memory::View;
 use crate::outcome::Tail;
@@ -111,7 +112,12 @@ impl Machine {
         let leaves = call.is_tail || promises.no_return;
         let writes = matches!(promises.memory, CalleeMemory::Any | CalleeMemory::WritesSome);
         let is_event = writes || leaves || !promises.no_unwind;
-        let view = self.view_of(program, call, address, promises.memory)?;
+        let rights = match promises.memory {
+            CalleeMemory::None | CalleeMemory::Any => Rights::empty(),
+            CalleeMemory::Reads => program.layout.rights(address).unwrap_or(Rights::READS_OTHER),
+            _ => program.layout.rights(address).unwrap_or(Rights::empty()),
+        };
+        let view = self.view_of(program, call, rights)?;
         if is_event {
             self.observe(program, &call.arguments);
             if promises.memory == CalleeMemory::Any {
@@ -120,6 +126,9 @@ impl Machine {
                 self.memory.snapshot_of(&view, &mut self.outcome.chunks);
             }
             self.outcome.record(EventKind::Call, address);
+        }
+        if rights.intersects(Rights::WRITES) {
+            self.use_limited_writes(program, call, rights)?;
         }
         if leaves {
             if call.is_tail && !promises.no_return {
@@ -184,36 +193,57 @@ impl Machine {
         }
     }
 
-    /// What a callee with limited rights reads. Any argument as wide as a pointer counts as one.
-    fn view_of(
-        &mut self,
-        program: &Program,
-        call: &Call,
-        callee: u64,
-        rights: CalleeMemory,
-    ) -> Result<View, Halt> {
-        if matches!(rights, CalleeMemory::None | CalleeMemory::Any) {
+    /// The values of the arguments that are as wide as a pointer. Any of them counts as one.
+    fn pointers(&self, program: &Program, call: &Call) -> SmallVec<[Option<u64>; 8]> {
+        let places = program.labelled(&call.arguments).iter().map(|&(_, place)| place);
+        let places = places.filter(|place| place.bits() == self.pointer_bits);
+        places.map(|place| self.slots.read(place).defined().map(|bits| bits as u64)).collect()
+    }
+
+    /// What a callee with limited rights reads.
+    fn view_of(&mut self, program: &Program, call: &Call, rights: Rights) -> Result<View, Halt> {
+        if rights.is_empty() {
             return Ok(View::default());
         }
         self.burn(self.memory.written_chunks() as u64)?;
-        let mut view = View { has_shared: rights == CalleeMemory::Reads, ..View::default() };
-        if program.layout.reads_through_arguments(callee) {
-            for &(_, place) in program.labelled(&call.arguments) {
-                if place.bits() == self.pointer_bits
-                    && let Some(pointer) = self.slots.read(place).defined()
-                {
-                    view.ranges.push(program.layout.reach(pointer as u64));
-                }
-            }
+        let mut view = View { has_shared: rights.contains(Rights::READS_OTHER), ..View::default() };
+        if rights.contains(Rights::READS_ARGUMENTS) {
+            let pointers = self.pointers(program, call).into_iter().flatten();
+            view.ranges.extend(pointers.map(|pointer| program.layout.reach(pointer)));
         }
         Ok(view)
+    }
+
+    /// A write hides the stores before it from the comparison, unless the callee has read them. So only
+    /// half of the calls use a right to write what they can't read.
+    fn use_limited_writes(
+        &mut self,
+        program: &Program,
+        call: &Call,
+        rights: Rights,
+    ) -> Result<(), Halt> {
+        let state = hash::mix(self.seed, self.calls_made);
+        let uses =
+            |writes, reads| rights.contains(writes) && (rights.contains(reads) || state & 1 != 0);
+        if uses(Rights::WRITES_OTHER, Rights::READS_OTHER) {
+            self.memory.overwrite_shared();
+        }
+        if uses(Rights::WRITES_ARGUMENTS, Rights::READS_ARGUMENTS) {
+            let mut pointers = self.pointers(program, call);
+            // The order of implicit operands means nothing.
+            pointers.sort_unstable();
+            for pointer in pointers {
+                self.memory.overwrite_at(&program.layout, pointer.ok_or(Ub::Address)?, state);
+            }
+        }
+        Ok(())
     }
 
     /// What a callee that never writes can see, unless some of that is undefined.
     fn hash_of_inputs(&self, program: &Program, call: &Call, view: &View) -> Option<u64> {
         let memory = if view.is_empty() { 0 } else { self.memory.checksum(view)? };
         // A sum, so that the order and any repeats of implicit operands don't count.
-        let mut seen = smallvec::SmallVec::<[Label; 8]>::new();
+        let mut seen = SmallVec::<[Label; 8]>::new();
         let mut sum = memory;
         for &(label, place) in program.labelled(&call.arguments) {
             let term = hash::mix_wide(label_number(label), self.slots.read(place).defined()?);

@@ -21,7 +21,7 @@ pub struct Read {
     pub value: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Supplier {
     /// Memory that the function has not written, after so many calls that overwrite all memory.
     Memory { address: u64, after_calls: u64 },
@@ -30,7 +30,7 @@ pub enum Supplier {
 }
 
 /// Names a call in a way that holds on both sides of a pass.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CallName {
     /// Counting from 1, among the calls that may write.
     Nth(u64),

@@ -4,7 +4,7 @@
 //! range that misses an object is undefined behaviour. All other addresses are plain memory. The
 //! transformed function's layout extends the original's, so an object has one address on both sides.
 
-use mirdiff_mir::{Callee, Context, Symbol, SymbolKind};
+use mirdiff_mir::{Callee, Context, Rights, Symbol, SymbolKind};
 use smallvec::SmallVec;
 
 use crate::{Ub, hash};
@@ -17,6 +17,14 @@ const GAP: u64 = 64;
 const UNKNOWN_BYTES: u64 = 16 * WINDOW - GAP;
 const FUNCTIONS: u64 = 0x6a00_0000;
 pub(crate) const STACK_POINTER: u64 = 0x7b00_0000;
+
+const STACK_BYTES: u64 = 1 << 24;
+
+/// Whether an address is clear of all that the layout places: objects, code and the stack.
+#[inline]
+pub(crate) fn is_plain(address: u64) -> bool {
+    !(OBJECTS.start..STACK_POINTER + STACK_BYTES).contains(&address)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Region {
@@ -65,7 +73,7 @@ pub(crate) struct Layout {
     /// Kept only once a search through `objects` would be slow.
     by_key: rustc_hash::FxHashMap<Key, usize>,
     functions: SmallVec<[(u64, Callee); 4]>,
-    readers_of_arguments: SmallVec<[u64; 4]>,
+    rights: SmallVec<[(u64, Rights); 4]>,
 }
 
 impl Layout {
@@ -107,8 +115,8 @@ impl Layout {
             return Ok(object.start);
         }
         let address = self.function(name, context.callee(symbol));
-        if context.reads_through_arguments(symbol) && !self.reads_through_arguments(address) {
-            self.readers_of_arguments.push(address);
+        if self.rights.iter().all(|&(known, _)| known != address) {
+            self.rights.push((address, context.rights(symbol)));
         }
         Ok(address)
     }
@@ -133,9 +141,17 @@ impl Layout {
         known.map(|&(_, callee)| callee).unwrap_or_default()
     }
 
-    /// Whether the function at `address` may read what each of its arguments points to.
-    pub fn reads_through_arguments(&self, address: u64) -> bool {
-        self.readers_of_arguments.contains(&address)
+    /// Of the function at `address`, if it has a symbol.
+    pub fn rights(&self, address: u64) -> Option<Rights> {
+        self.rights.iter().find(|&&(known, _)| known == address).map(|&(_, rights)| rights)
+    }
+
+    /// What up to 8 bytes of a constant hold, if that is known.
+    pub fn constant_at(&self, address: u64, bytes: u32) -> Option<u64> {
+        let object =
+            self.find(address, bytes.into()).ok()?.filter(|object| !object.content.is_empty())?;
+        let content = object.content.iter().skip((address - object.start) as usize);
+        Some(content.take(bytes as usize).rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
     }
 
     /// The chunks that a callee reads through a pointer: all of its object, or in plain memory,
@@ -162,9 +178,15 @@ impl Layout {
         object.map(Some).ok_or(Ub::OutOfBounds)
     }
 
+    /// The start of the object that `address` is in, or that it has run off the end of.
+    pub fn start_before(&self, address: u64) -> Option<u64> {
+        let before = self.objects.partition_point(|object| object.start <= address);
+        let object = self.objects[..before].last()?;
+        OBJECTS.contains(&address).then_some(object.start)
+    }
+
     /// Whether a caller could have this address: it is nowhere near the function's own frame.
     pub fn is_public(&self, address: u64) -> bool {
-        const STACK_BYTES: u64 = 1 << 24;
         match self.find(address, 0) {
             Ok(Some(object)) => matches!(object.region, Region::Shared | Region::Constant),
             Ok(None) => address.abs_diff(STACK_POINTER) > STACK_BYTES,

@@ -7,8 +7,10 @@
 //!
 //! This crate shares no arithmetic with the passes: an oracle that shares a bug can't see it.
 
+mod aliasing;
 mod bulk;
 mod calls;
+mod footprint;
 mod generic;
 mod hash;
 mod input;

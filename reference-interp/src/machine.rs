@@ -46,6 +46,8 @@ pub struct Machine {
     pub(crate) last_call: Option<LastCall>,
     /// The block that the run is in.
     pub(crate) block: Option<Block>,
+    /// Whether the run has passed a conditional jump.
+    pub(crate) has_branched: bool,
     /// Values in flight, for `memmove` and for PHIs.
     pub(crate) moving_chunks: Vec<Value>,
     moving_words: Vec<Word>,
@@ -173,7 +175,7 @@ impl Machine {
     fn reset(&mut self, program: &Program, input: &Input, fuel: u64) {
         (self.tracking, self.pointer_bits) = (program.code.is_original, program.pointer_bits);
         (self.seed, self.junk, self.calls_made, self.fuel) = (input.seed, !input.seed, 0, fuel);
-        (self.last_call, self.block) = (None, None);
+        (self.last_call, self.block, self.has_branched) = (None, None, false);
         self.memory.reset(input, program.checks_invariants);
         self.outcome.clear();
         self.reached.clear();
@@ -228,12 +230,12 @@ impl Machine {
                 }
             }
             Op::Load { to, at, access } => {
-                let value = self.load(&program.layout, at, access)?;
+                let value = self.load(program, at, access)?;
                 self.slots.set(to, access.bits(), value.into());
             }
             Op::Store { from, at, access } => {
                 let value = slots.read(Place::low(from, access.bits()));
-                self.store(&program.layout, at, access, value.into())?;
+                self.store(program, at, access, value.into())?;
             }
             Op::Bulk(index) => self.bulk(&program.layout, &program.bulks[index as usize])?,
             Op::Fence { operand, ordering } => {
@@ -255,6 +257,7 @@ impl Machine {
             Op::JumpIf { condition, is, to } => {
                 let holds =
                     slots[condition].field(0, 1).widened().defined().ok_or(Ub::Branch)? != 0;
+                self.has_branched = true;
                 return Ok((holds == is).then_some(to));
             }
             Op::JumpTable { index, ref targets, has_default } => {

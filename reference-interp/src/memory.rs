@@ -7,10 +7,12 @@
 use mirdiff_mir::{AccessFlags, MemOperand, Ordering};
 use rustc_hash::FxHashMap;
 
-use crate::layout::{Layout, Object, Region};
+use crate::layout::{Layout, Object, Region, is_plain};
 use crate::primitives::{Address, Place};
 use crate::value::mask;
-use crate::{Chunk, EventKind, Halt, Input, Label, Machine, Read, Supplier, Ub, Value, hash};
+use crate::{
+    Chunk, Event, EventKind, Halt, Input, Label, Machine, Program, Read, Supplier, Ub, Value, hash,
+};
 
 /// A load or a store of at most 16 bytes.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +22,7 @@ pub(crate) struct Access {
     /// Volatile, or atomic with an ordering.
     pub ordered: bool,
     pub ordering: Option<Ordering>,
+    pub is_single_thread: bool,
     pub invariant: bool,
     pub dereferenceable: bool,
     /// Whether a pass may delete this store if its value is wholly undefined.
@@ -51,6 +54,7 @@ impl Access {
             align_log2: mem.map_or(0, |mem| mem.align().ilog2() as u8),
             ordered: has(AccessFlags::VOLATILE) || ordering > Some(Ordering::Unordered),
             ordering,
+            is_single_thread: mem.is_some_and(|mem| mem.is_single_thread),
             invariant: has(AccessFlags::INVARIANT),
             dereferenceable: has(AccessFlags::DEREFERENCEABLE),
             is_deletable: true,
@@ -119,7 +123,9 @@ impl Written {
 #[derive(Default)]
 pub(crate) struct Memory {
     seed: u64,
+    /// How many calls have overwritten shared memory, and how many the locals that escape.
     epoch: u64,
+    local_epoch: u64,
     /// What callees can see, and what they can't.
     written: [Written; 2],
     /// The ranges of writable memory that were loaded with a claim that they never change.
@@ -127,6 +133,8 @@ pub(crate) struct Memory {
     checks_invariants: bool,
     /// See [`Input::reads`].
     pub given: Vec<Read>,
+    /// What those say of memory, by chunk and epoch: which bits, and their values.
+    given_chunks: FxHashMap<(u64, u64), (u128, u128)>,
 }
 
 fn append_in_order<'a>(entries: impl Iterator<Item = &'a Entry>, out: &mut Vec<Chunk>) {
@@ -153,9 +161,30 @@ fn starts_undefined(region: Region, epoch: u64) -> bool {
 impl Memory {
     pub fn reset(&mut self, input: &Input, checks_invariants: bool) {
         (self.seed, self.epoch, self.checks_invariants) = (input.seed, 0, checks_invariants);
-        self.given.clone_from(&input.reads);
+        self.local_epoch = 0;
+        if self.given != input.reads {
+            self.give(&input.reads);
+        }
         self.written.iter_mut().for_each(Written::clear);
         self.claimed_invariant.clear();
+    }
+
+    fn give(&mut self, reads: &[Read]) {
+        reads.clone_into(&mut self.given);
+        self.given_chunks.clear();
+        for read in reads {
+            let Supplier::Memory { address, after_calls } = read.from else { continue };
+            let (value, all) = (u128::from(read.value), mask(8 * u32::from(read.bytes)));
+            let mut give = |chunk: u64, own_mask: u128, value: u128| {
+                let (mask, bits) = self.given_chunks.entry((chunk, after_calls)).or_default();
+                (*mask, *bits) = (*mask | own_mask, *bits & !own_mask | value & own_mask);
+            };
+            let (chunk, offset) = (address & !15, 8 * (address & 15) as u32);
+            give(chunk, all << offset, value << offset);
+            if all.unbounded_shr(128 - offset) != 0 {
+                give(chunk.wrapping_add(16), all >> (128 - offset), value >> (128 - offset));
+            }
+        }
     }
 
     pub fn written_chunks(&self) -> usize {
@@ -177,37 +206,34 @@ impl Memory {
         };
         let undef = if starts_undefined(region, epoch) { u128::MAX } else { 0 };
         let mut bits = word(address) | word(address + 8) << 64;
-        for read in &self.given {
-            let Supplier::Memory { address: first, after_calls } = read.from else { continue };
-            for (at, byte) in (0..read.bytes.into())
-                .map(|offset| first.wrapping_add(offset))
-                .zip(read.value.to_le_bytes())
-            {
-                if after_calls == epoch && at & !15 == address {
-                    bits = bits & !(0xff << (8 * (at & 15))) | u128::from(byte) << (8 * (at & 15));
-                }
-            }
+        if !self.given.is_empty()
+            && let Some(&(mask, given)) = self.given_chunks.get(&(address, epoch))
+        {
+            bits = bits & !mask | given;
         }
         Value { bits, undef, poison: 0 }
     }
 
     #[inline]
     fn epoch_of(&self, region: Region) -> u64 {
-        if matches!(region, Region::Shared | Region::Local) { self.epoch } else { 0 }
+        match region {
+            Region::Shared => self.epoch,
+            Region::Local => self.local_epoch,
+            _ => 0,
+        }
     }
 
     /// If the input decides what some bytes hold now, the number of calls that have overwritten them.
     pub fn calls_before(&self, layout: &Layout, address: u64, bytes: u32) -> Option<u64> {
         let object = layout.find(address, bytes.into()).ok()?;
         let (region, written) = (region_of(object), &self.written[side(region_of(object))]);
-        let is_changed = |at: u64| {
+        let is_stored = |at: u64| {
             let Some(index) = written.position(at & !15) else { return false };
-            let Chunk { before, after, .. } = written.chunks[index].chunk;
-            before.field((at & 15) as u32 * 8, 8) != after.field((at & 15) as u32 * 8, 8)
+            written.chunks[index].stored >> (8 * (at & 15)) & 1 != 0
         };
         let is_given = object.is_none_or(|object| object.content.is_empty())
             && !starts_undefined(region, self.epoch_of(region));
-        (is_given && !(address..address + u64::from(bytes)).any(is_changed))
+        (is_given && !(address..address + u64::from(bytes)).any(is_stored))
             .then(|| self.epoch_of(region))
     }
 
@@ -277,6 +303,37 @@ impl Memory {
         self.snapshot(true, out);
         self.written[0].clear();
         self.epoch += 1;
+        self.local_epoch += 1;
+    }
+
+    /// A callee overwrites all that is not on the stack.
+    pub fn overwrite_shared(&mut self) {
+        let entries = std::mem::take(&mut self.written[0].chunks);
+        self.written[0].by_address.clear();
+        for entry in entries.into_iter().filter(|entry| entry.region != Region::Shared) {
+            self.written[0].push(entry);
+        }
+        self.epoch += 1;
+    }
+
+    /// A callee writes through a pointer, if it may: some bytes that depend on `state`.
+    pub fn overwrite_at(&mut self, layout: &Layout, pointer: u64, state: u64) {
+        const MOST_BYTES: u64 = 64;
+        let end = match layout.find(pointer, 1) {
+            Ok(Some(object)) if matches!(object.region, Region::Shared | Region::Local) => {
+                object.start + object.bytes
+            }
+            Ok(None) if is_plain(pointer) => u64::MAX,
+            _ => return,
+        };
+        let end = end.min(pointer.saturating_add(MOST_BYTES));
+        for address in (pointer..end).step_by(8) {
+            let word = hash::plausible_word(self.seed, hash::mix(state, address - pointer));
+            let bytes = (end - address).min(8) as u32;
+            // Only plain memory that runs into an object can refuse, and is then left as it is.
+            let _ =
+                self.write(layout, address, bytes, Value::new(u128::from(word) & mask(8 * bytes)));
+        }
     }
 
     /// The written chunks that a callee with limited rights reads.
@@ -338,8 +395,19 @@ impl Machine {
     }
 
     #[inline]
-    pub(crate) fn note_access(&mut self, address: u64) {
-        self.outcome.lowest_address = self.outcome.lowest_address.min(address);
+    fn note_access(&mut self, program: &Program, address: u64, access: Access, is_load: bool) {
+        let Self { outcome, .. } = self;
+        outcome.footprint.note(address, access.bytes.into());
+        if program.promises.acquires && !access.ordered {
+            let is_shared = program.layout.find(address, 1).map(region_of) == Ok(Region::Shared);
+            let may_race = is_load && is_shared && !access.invariant;
+            outcome.footprint.note_order(
+                address,
+                access.bytes.into(),
+                may_race,
+                outcome.events.len(),
+            );
+        }
     }
 
     /// Adds an event. One that releases shows other threads all that has been written.
@@ -348,21 +416,23 @@ impl Machine {
         kind: EventKind,
         address: u64,
         ordering: Option<Ordering>,
-    ) {
+    ) -> &mut Event {
         if ordering >= Some(Ordering::Release) && !matches!(kind, EventKind::Load(_)) {
             self.memory.snapshot(false, &mut self.outcome.chunks);
         }
-        self.outcome.record(kind, address).ordering = ordering;
+        let event = self.outcome.record(kind, address);
+        event.ordering = ordering;
+        event
     }
 
     #[inline]
     pub(crate) fn load(
         &mut self,
-        layout: &Layout,
+        program: &Program,
         at: Address,
         access: Access,
     ) -> Result<Value, Halt> {
-        let bytes = u64::from(access.bytes);
+        let (layout, bytes) = (&program.layout, u64::from(access.bytes));
         let read = self.checked_address(at, bytes, access.align_log2).and_then(|address| {
             Ok((address, self.memory.read(layout, address, access.bytes.into())?))
         });
@@ -375,7 +445,14 @@ impl Machine {
             read => read?,
         };
         if !may_be_speculative {
-            self.note_access(address);
+            self.note_access(program, address, access, true);
+        } else if !program.promises.has_dereferenceable_loads {
+            // The claim is made up. It is false if only a branch has shown the memory to be there.
+            let is_proven = !is_plain(address) || self.outcome.footprint.may_have_touched(address);
+            if !is_proven && self.has_branched {
+                return Err(Ub::NotDereferenceable.into());
+            }
+            self.note_access(program, address, access, true);
         }
         if !self.tracking {
             value.undef = 0;
@@ -390,7 +467,8 @@ impl Machine {
             self.memory.claimed_invariant.push((address, address + bytes - 1));
         }
         if access.ordered {
-            self.record_ordered(EventKind::Load(access.bytes), address, access.ordering);
+            self.record_ordered(EventKind::Load(access.bytes), address, access.ordering)
+                .is_single_thread = access.is_single_thread;
         }
         Ok(value)
     }
@@ -398,18 +476,19 @@ impl Machine {
     #[inline]
     pub(crate) fn store(
         &mut self,
-        layout: &Layout,
+        program: &Program,
         at: Address,
         access: Access,
         value: Value,
     ) -> Result<(), Halt> {
         let address = self.checked_address(at, access.bytes.into(), access.align_log2)?;
         let value = if access.is_deletable { as_stored(value, access.bits()) } else { value };
-        self.memory.write(layout, address, access.bytes.into(), value)?;
-        self.note_access(address);
+        self.memory.write(&program.layout, address, access.bytes.into(), value)?;
+        self.note_access(program, address, access, false);
         if access.ordered {
             self.outcome.values.push((Label::Index(0), value));
-            self.record_ordered(EventKind::Store(access.bytes), address, access.ordering);
+            self.record_ordered(EventKind::Store(access.bytes), address, access.ordering)
+                .is_single_thread = access.is_single_thread;
         }
         Ok(())
     }

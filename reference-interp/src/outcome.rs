@@ -5,6 +5,7 @@ use std::ops::Range;
 use mirdiff_mir::{Ordering, PhysReg, Target, named_enum};
 
 use crate::Value;
+use crate::footprint::Footprint;
 
 /// Why a run ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +29,9 @@ named_enum! {
         Address = "an address or a length that is undefined or poison",
         OutOfBounds = "an access outside its object",
         Null = "an access through a null pointer",
+        OtherPage = "an access to a page of memory that the original leaves alone, and that may be missing",
+        Race = "a load that comes before the acquire which made it safe",
+        NotDereferenceable = "a load called dereferenceable, of memory that nothing shows to be there",
         Misaligned = "an access that lacks the alignment that it claims",
         WriteToConstant = "a store to constant memory",
         NotInvariant = "an invariant load of memory that changes",
@@ -98,6 +102,7 @@ pub struct Event {
     pub address: u64,
     /// Of an atomic access or a fence.
     pub ordering: Option<Ordering>,
+    pub is_single_thread: bool,
     values: Range<usize>,
     chunks: Range<usize>,
 }
@@ -121,8 +126,7 @@ pub struct Outcome {
     pub events: Vec<Event>,
     /// Set by a volatile `memcpy` or the like, which may become any run of volatile accesses.
     pub(crate) accesses_unspecified: bool,
-    /// Of the accesses that the function can't have been free to make.
-    pub(crate) lowest_address: u64,
+    pub(crate) footprint: Footprint,
     /// On return, if the function names it.
     pub(crate) stack_pointer: Option<(PhysReg, Value)>,
     pub(crate) tail: Tail,
@@ -136,7 +140,8 @@ impl Outcome {
         self.events.clear();
         self.values.clear();
         self.chunks.clear();
-        (self.accesses_unspecified, self.lowest_address) = (false, u64::MAX);
+        self.footprint.clear();
+        self.accesses_unspecified = false;
         (self.stack_pointer, self.tail) = (None, Tail::No);
     }
 
@@ -149,7 +154,14 @@ impl Outcome {
     pub(crate) fn record(&mut self, kind: EventKind, address: u64) -> &mut Event {
         let (values, chunks) = self.unclaimed();
         let (values, chunks) = (values..self.values.len(), chunks..self.chunks.len());
-        self.events.push_mut(Event { kind, address, ordering: None, values, chunks })
+        self.events.push_mut(Event {
+            kind,
+            address,
+            ordering: None,
+            is_single_thread: false,
+            values,
+            chunks,
+        })
     }
 
     /// A call's arguments, or the value stored.

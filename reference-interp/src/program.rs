@@ -53,7 +53,7 @@ pub struct Program {
     pub(crate) promises: Promises,
     /// Whether a false `invariant` ends a run.
     pub(crate) checks_invariants: bool,
-    /// Whether nothing says that two pointers differ.
+    /// Whether no parameter is `noalias`.
     pub(crate) may_alias: bool,
     /// The stack pointer, if the function names it.
     pub(crate) stack_pointer: Option<(PhysReg, Place)>,

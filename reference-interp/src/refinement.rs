@@ -6,9 +6,6 @@ use crate::layout::STACK_POINTER;
 use crate::outcome::Tail;
 use crate::{Chunk, Event, EventKind, Halt, Label, Outcome, Ub, Value};
 
-/// No object lies in the first page of memory.
-const NULL_PAGE: u64 = 4096;
-
 /// Where a value was observed. `call` is an index into the original's events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Site {
@@ -65,11 +62,15 @@ impl Outcome {
         if !new.is_conclusive() {
             return Some(halt(new.halt));
         }
-        // An original may use any address, as a run can't know which are valid. This one stayed clear of null.
-        if new.lowest_address < NULL_PAGE && self.lowest_address >= 2 * NULL_PAGE {
+        if self.footprint.avoids_null_unlike(&new.footprint) {
             return Some(halt(Ub::Null.into()));
         }
-        self.compare(new, &mut poison).err().or(poison)
+        let difference = self.compare(new, &mut poison).err().or(poison);
+        // An access may move above a trap, and the events of a volatile `memcpy` don't pair off.
+        if difference.is_some() || self.halt == Halt::Trapped || self.accesses_unspecified {
+            return difference;
+        }
+        self.footprint.overstepped_by(&new.footprint, &self.events).map(|ub| halt(ub.into()))
     }
 
     /// Stops at a wrong value or event. New poison is the lesser fault, so it is only noted.
@@ -127,7 +128,7 @@ impl Outcome {
             let actual = match new_events.next() {
                 Some(actual)
                     if (actual.kind, actual.address) == (expected.kind, expected.address)
-                        && is_as_strong(actual.ordering, expected.ordering) =>
+                        && is_as_strong(actual, expected) =>
                 {
                     actual
                 }
@@ -161,8 +162,12 @@ impl Outcome {
     }
 }
 
-fn is_as_strong(actual: Option<Ordering>, expected: Option<Ordering>) -> bool {
-    actual >= expected && (actual, expected) != (Some(Ordering::Release), Some(Ordering::Acquire))
+fn is_as_strong(actual: &Event, expected: &Event) -> bool {
+    let is_narrower = actual.is_single_thread && !expected.is_single_thread;
+    let (actual, expected) = (actual.ordering, expected.ordering);
+    actual >= expected
+        && (actual, expected) != (Some(Ordering::Release), Some(Ordering::Acquire))
+        && !(is_narrower && expected.is_some())
 }
 
 /// Which bytes of memory are compared.

@@ -1,10 +1,11 @@
 //! What the functions of one file share: the target, the symbols and the embedded IR module.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use crate::aliasing::PointerFacts;
 use crate::text::{Initializer, Syntax};
 use crate::{MemOperand, Opcode, Target, targets::hook};
 
@@ -59,6 +60,22 @@ pub enum CalleeMemory {
     Any,
 }
 
+bitflags::bitflags! {
+    /// What a callee is sure to be allowed, on the memory behind every pointer argument and on all other.
+    /// Saved findings hold these bits.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Rights: u8 {
+        const READS_ARGUMENTS = 1;
+        const WRITES_ARGUMENTS = 2;
+        const READS_OTHER = 4;
+        const WRITES_OTHER = 8;
+        const ARGUMENTS = Self::READS_ARGUMENTS.bits() | Self::WRITES_ARGUMENTS.bits();
+        const OTHER = Self::READS_OTHER.bits() | Self::WRITES_OTHER.bits();
+        const READS = Self::READS_ARGUMENTS.bits() | Self::READS_OTHER.bits();
+        const WRITES = Self::WRITES_ARGUMENTS.bits() | Self::WRITES_OTHER.bits();
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Context {
     pub target: Target,
@@ -70,8 +87,9 @@ pub struct Context {
     symbols: PrimaryMap<Symbol, SymbolData>,
     symbols_by_name: FxHashMap<String, Symbol>,
     initializers: FxHashMap<Symbol, Arc<Initializer>>,
-    /// The functions whose attributes keep them from reading through some pointer argument.
-    unread_arguments: FxHashSet<Symbol>,
+    /// Of the functions that the IR module declares.
+    rights: FxHashMap<Symbol, Rights>,
+    pub(crate) pointer_facts: OnceLock<PointerFacts>,
     texts: PrimaryMap<Text, String>,
     /// Each `!range` that has several intervals, by the metadata of its memory operand.
     ranges: FxHashMap<Text, Vec<(i64, i64)>>,
@@ -89,7 +107,8 @@ impl Context {
             symbols: PrimaryMap::new(),
             symbols_by_name: FxHashMap::default(),
             initializers: FxHashMap::default(),
-            unread_arguments: FxHashSet::default(),
+            rights: FxHashMap::default(),
+            pointer_facts: OnceLock::new(),
             texts: PrimaryMap::new(),
             ranges: FxHashMap::default(),
             spellings: Vec::new(),
@@ -133,14 +152,18 @@ impl Context {
         }
     }
 
-    /// Whether a call to `symbol` may read the memory behind every one of its pointer arguments.
-    /// A function that promises nothing may.
-    pub fn reads_through_arguments(&self, symbol: Symbol) -> bool {
-        self.callee(symbol).memory != CalleeMemory::None && !self.unread_arguments.contains(&symbol)
+    pub fn rights(&self, symbol: Symbol) -> Rights {
+        self.rights.get(&symbol).copied().unwrap_or(match self.callee(symbol).memory {
+            CalleeMemory::None => Rights::empty(),
+            CalleeMemory::ReadsSome => Rights::READS_ARGUMENTS,
+            CalleeMemory::Reads => Rights::READS,
+            CalleeMemory::WritesSome => Rights::ARGUMENTS,
+            CalleeMemory::Any => Rights::all(),
+        })
     }
 
-    pub(crate) fn forbid_reads_through_arguments(&mut self, symbol: Symbol) {
-        self.unread_arguments.insert(symbol);
+    pub(crate) fn limit_rights(&mut self, symbol: Symbol, rights: Rights) {
+        self.rights.insert(symbol, rights);
     }
 
     /// The bytes of a constant variable, in the file's byte order. The slice is never empty; if it

@@ -3,6 +3,7 @@
 //! Every opcode is described once, by a [`Desc`]. The parser, the verifier, the generator and the
 //! passes all read that description. What an instruction computes is the interpreter's business.
 
+mod aliasing;
 mod cfg;
 mod context;
 mod dominators;
@@ -18,7 +19,7 @@ mod ty;
 mod verify;
 
 pub use cfg::Cfg;
-pub use context::{Callee, CalleeMemory, Context, Symbol, SymbolData, SymbolKind, Text};
+pub use context::{Callee, CalleeMemory, Context, Rights, Symbol, SymbolData, SymbolKind, Text};
 pub use dominators::Dominators;
 use function::AsmWord;
 pub use function::{

@@ -55,6 +55,8 @@ pub struct MemOperand {
     pub ordering: Option<Ordering>,
     /// The ordering of a compare-and-exchange that fails.
     pub failure_ordering: Option<Ordering>,
+    /// Whether an atomic access is ordered only against signal handlers of its own thread.
+    pub is_single_thread: bool,
     /// `None` if the size is unknown.
     pub ty: Option<Ty>,
     pub kind: ScalarKind,
@@ -78,6 +80,7 @@ impl MemOperand {
             flags,
             ordering: None,
             failure_ordering: None,
+            is_single_thread: false,
             ty: Some(ty),
             kind: ScalarKind::Any,
             pointee: Pointee::Unknown,

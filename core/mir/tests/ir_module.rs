@@ -1,6 +1,6 @@
 //! What is learnt from the embedded IR module, and what of it outlives the module.
 
-use mirdiff_mir::{Function, Symbol, SymbolKind, text};
+use mirdiff_mir::{Function, Rights, Symbol, SymbolKind, text};
 
 fn parse(file: &str) -> Result<Function, text::Unsupported> {
     text::parse(file, None).unwrap().functions.remove(0)
@@ -210,8 +210,28 @@ fn attributes_tell_whether_a_callee_reads_through_its_arguments() {
         ("(ptr writeonly %p)", false),
     ] {
         let (_, reads) = lasting("aarch64", &format!("declare void @g{rest}"), |function, g| {
-            (function.context.callee(g), function.context.reads_through_arguments(g))
+            let rights = function.context.rights(g);
+            (function.context.callee(g), rights.contains(Rights::READS_ARGUMENTS))
         });
         assert_eq!(reads, expected, "{rest}");
+    }
+}
+
+#[test]
+fn limited_rights_outlast_the_module() {
+    for (rest, expected) in [
+        ("(ptr) memory(argmem: write)", Rights::WRITES_ARGUMENTS),
+        ("(ptr) argmemonly", Rights::ARGUMENTS),
+        ("(ptr readonly) memory(argmem: readwrite)", Rights::READS_ARGUMENTS),
+        ("(ptr) memory(readwrite, argmem: none)", Rights::OTHER),
+        ("(ptr) memory(read, argmem: none)", Rights::READS_OTHER),
+        ("(ptr) memory(read, argmem: readwrite)", Rights::ARGUMENTS | Rights::READS_OTHER),
+        ("(ptr) writeonly", Rights::WRITES),
+        ("(ptr) memory(inaccessiblemem: readwrite)", Rights::empty()),
+    ] {
+        let (_, rights) = lasting("aarch64", &format!("declare void @g{rest}"), |function, g| {
+            (function.context.callee(g), function.context.rights(g))
+        });
+        assert_eq!(rights, expected, "{rest}");
     }
 }

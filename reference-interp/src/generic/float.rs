@@ -68,7 +68,7 @@ pub(super) fn lower(code: &mut Builder, lane: &Lane) -> Decoded<Place> {
             result = code.loosen_if(is_zero, result, open);
         }
     }
-    // New code has these flags only if it has made them up.
+    // New code is taken at its word.
     if gives_float && !code.is_original && lane.flags.intersects(F::INEXACT) {
         result = code.with_number(Integer::Xor, result, 1);
     } else if gives_float && !code.is_original && lane.flags.contains(F::NSZ) {

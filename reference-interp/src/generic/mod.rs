@@ -292,8 +292,11 @@ impl<'a, 'b> Generic<'a, 'b> {
             return Err("a float that is not in an IEEE format".into());
         }
         if lane.is_float && !matches!(self.opcode, Opcode::ReduceFAdd | Opcode::ReduceFMul) {
-            lane.flags =
-                self.decoder.program.promises.in_effect(lane.flags, self.decoder.code.is_original);
+            lane.flags = self.decoder.program.promises.in_effect(
+                lane.opcode,
+                lane.flags,
+                self.decoder.code.is_original,
+            );
         } else if lane.is_float && !self.decoder.code.is_original {
             lane.flags -= InstFlags::INEXACT | InstFlags::NSZ;
         }

@@ -55,14 +55,10 @@ impl<'a> Decoder<'a> {
         const FEW: usize = 16;
         let size = function.inst_count() + function.blocks().len();
         let promises = original.map_or_else(|| Promises::of(function), |old| old.promises.clone());
-        let has_noalias = || function.context.ir.as_ref().is_some_and(|ir| ir.contains("noalias"));
         let program = Program {
             // A load that was invariant in the original may be moved to where that can't be told.
             checks_invariants: original.is_none() || !promises.has_invariant_loads,
-            may_alias: original.map_or_else(
-                || !promises.has_alias_metadata && !has_noalias(),
-                |old| old.may_alias,
-            ),
+            may_alias: !function.context.has_noalias_parameter(&function.name),
             promises,
             pointer_bits: function.target().pointer_bits(),
             inst_ops: Vec::with_capacity(size),

@@ -10,11 +10,7 @@ use super::cursor::{Cursor, name_length};
 use super::ir_types::{DataLayout, TypeReader};
 use super::ranges::Ranges;
 use super::{Initializer, documents::Lines, names::canonical};
-use crate::{Callee, CalleeMemory, Context, SymbolKind, Target};
-
-/// Our own function attribute, which LLVM ignores. It stands for a `readnone` or `writeonly`
-/// parameter in a declaration that is printed without its parameters.
-pub(super) const UNREAD_ARGUMENT: &str = "\"mirdiff-unread-argument\"";
+use crate::{Callee, Context, Rights, SymbolKind, Target};
 
 #[derive(Default)]
 pub(crate) struct IrModule<'a> {
@@ -63,11 +59,9 @@ impl<'a> IrModule<'a> {
 
     pub fn declare_symbols(&self, context: &mut Context) {
         for &(name, rest) in &self.functions {
-            let (callee, reads_through_arguments) = self.callee(rest);
+            let (callee, rights) = self.callee(rest);
             let symbol = context.declare(&canonical(name), SymbolKind::Function(callee));
-            if !reads_through_arguments {
-                context.forbid_reads_through_arguments(symbol);
-            }
+            context.limit_rights(symbol, rights);
         }
         let layout = Arc::new(self.layout(context));
         let mut types = TypeReader::new(&layout);
@@ -98,9 +92,8 @@ impl<'a> IrModule<'a> {
         Ranges::parse(self.numbered.get(node)?)
     }
 
-    /// Reads what follows a function's name: what it promises, and whether it may read through
-    /// all its arguments.
-    fn callee(&self, parameters: &str) -> (Callee, bool) {
+    /// Reads what follows a function's name: what it promises, and the rights that leaves it.
+    fn callee(&self, parameters: &str) -> (Callee, Rights) {
         let mut depth = 0;
         let close = parameters.find(|c| {
             match c {
@@ -115,50 +108,8 @@ impl<'a> IrModule<'a> {
         let groups = own.split_whitespace().filter(|word| word.starts_with('#'));
         let groups = groups.filter_map(|group| self.numbered.get(group).copied());
         let attributes = groups.chain([own]).collect::<Vec<_>>().join(" ");
-        let has = |name: &str| attributes.split_whitespace().any(|word| word == name);
-
-        let listed = attributes.split_once("memory(").and_then(|(_, rest)| rest.split_once(')'));
-        let listed = listed.map(|(effects, _)| effects);
-        let memory = match listed {
-            Some("none") => CalleeMemory::None,
-            Some("read") => CalleeMemory::Reads,
-            Some("readwrite") => CalleeMemory::Any,
-            Some(effects) if effects.contains("write") => CalleeMemory::WritesSome,
-            Some(_) => CalleeMemory::ReadsSome,
-            None => {
-                let limited = attributes.split_whitespace().any(|word| word.ends_with("memonly"));
-                match (has("readonly"), limited) {
-                    _ if has("readnone") => CalleeMemory::None,
-                    (true, false) => CalleeMemory::Reads,
-                    (true, true) => CalleeMemory::ReadsSome,
-                    (false, false) if !has("writeonly") => CalleeMemory::Any,
-                    (false, _) => CalleeMemory::WritesSome,
-                }
-            }
-        };
-        let may_read = match listed {
-            Some(effects) => effect_on_arguments(effects).starts_with("read"),
-            None => !["readnone", "writeonly", "inaccessiblememonly"].into_iter().any(has),
-        };
-        let mut words = parameters.split([' ', ',']);
-        let has_unread =
-            has(UNREAD_ARGUMENT) || words.any(|word| matches!(word, "readnone" | "writeonly"));
-        let callee = Callee { memory, no_unwind: has("nounwind"), no_return: has("noreturn") };
-        (callee, may_read && !has_unread)
+        super::callees::parse(parameters, &attributes)
     }
-}
-
-/// What the list in `memory(...)` allows on `argmem`. An item without a location is the default.
-fn effect_on_arguments(effects: &str) -> &str {
-    let mut effect = "none";
-    for item in effects.split(',') {
-        match item.split_once(':') {
-            Some((location, own)) if location.trim() == "argmem" => return own.trim(),
-            Some(_) => {}
-            None => effect = item.trim(),
-        }
-    }
-    effect
 }
 
 /// Reads what follows a variable's name. For a constant whose value is certain, also gives the

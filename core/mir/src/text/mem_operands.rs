@@ -8,6 +8,8 @@ use super::print_inst::{print_offset, print_stack_slot, print_ty};
 use super::{Stop, Syntax};
 use crate::{AccessFlags, Function, MemOperand, Ordering, Pointee, ScalarKind, Ty};
 
+const SINGLE_THREAD: &str = "syncscope(\"singlethread\")";
+
 /// The alignment of an access that states none.
 fn natural_align(ty: Option<Ty>) -> u32 {
     ty.map_or(1, |ty| ty.bytes().next_power_of_two())
@@ -20,6 +22,7 @@ impl Reader<'_, '_> {
         while let Some(flag) = line.keyword(&AccessFlags::KEYWORDS) {
             mem.flags |= flag;
         }
+        mem.is_single_thread = line.eat(SINGLE_THREAD);
         if line.starts_with("\"") || line.starts_with("syncscope") {
             return Err(line.unsupported("a memory operand with a target flag or a scope"));
         }
@@ -103,7 +106,11 @@ pub(super) fn print(out: &mut String, function: &Function, mem: &MemOperand, syn
     out.push('(');
     let flags = AccessFlags::KEYWORDS.iter().filter(|(flag, _)| mem.flags.contains(*flag));
     let orderings = [mem.ordering, mem.failure_ordering].into_iter().flatten().map(Ordering::name);
-    for word in flags.map(|&(_, keyword)| keyword).chain(orderings) {
+    for word in flags
+        .map(|&(_, keyword)| keyword)
+        .chain(mem.is_single_thread.then_some(SINGLE_THREAD))
+        .chain(orderings)
+    {
         out.extend([word, " "]);
     }
     match mem.ty {

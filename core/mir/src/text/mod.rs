@@ -2,6 +2,7 @@
 
 mod asm_words;
 mod body;
+mod callees;
 mod cursor;
 mod documents;
 mod floats;

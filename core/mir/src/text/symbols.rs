@@ -3,12 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::ir_module::UNREAD_ARGUMENT;
-use super::{initializer, names};
+use super::{callees, initializer, names};
 use crate::targets::hook;
-use crate::{
-    CalleeMemory, Context, Function, Inst, Opcode, Operand, Symbol, SymbolData, SymbolKind, Traits,
-};
+use crate::{Function, Inst, Opcode, Operand, Symbol, SymbolData, SymbolKind, Traits};
 
 /// The variables that a function without an IR module can name in a `DBG_VALUE`.
 pub const DEBUG_VARIABLES: [&str; 3] = ["!5", "!6", "!7"];
@@ -53,7 +50,7 @@ impl Symbols {
                 let is_from_call = function.opcode(inst).is(Traits::CALL);
                 let known = self.by_name.get(&symbol.name);
                 if known.is_none_or(|known| is_from_call && !known.is_from_call) {
-                    let attributes = attributes(&function.context, operand.symbol);
+                    let attributes = callees::print(&function.context, operand.symbol);
                     let mut text = String::new();
                     print_declaration(&mut text, operand.symbol, &attributes, function, inst);
                     let declaration = Declaration { text, attributes, is_from_call };
@@ -78,25 +75,6 @@ impl Symbols {
     pub fn metadata(&self) -> &'static str {
         if self.has_debug_values { DEBUG_METADATA } else { "" }
     }
-}
-
-/// A function's attributes, in the spelling that every release from 13 on reads.
-fn attributes(context: &Context, symbol: Symbol) -> String {
-    let callee = context.callee(symbol);
-    let mut out = match (callee.memory, context.reads_through_arguments(symbol)) {
-        (CalleeMemory::None, _) => " readnone".into(),
-        (CalleeMemory::ReadsSome, true) => " readonly argmemonly".into(),
-        (CalleeMemory::ReadsSome, false) => " readonly inaccessiblememonly".into(),
-        (CalleeMemory::Reads, true) => " readonly".into(),
-        (CalleeMemory::Reads, false) => format!(" readonly {UNREAD_ARGUMENT}"),
-        (CalleeMemory::WritesSome, true) => " argmemonly".into(),
-        (CalleeMemory::WritesSome, false) => " writeonly".into(),
-        (CalleeMemory::Any, true) => String::new(),
-        (CalleeMemory::Any, false) => format!(" {UNREAD_ARGUMENT}"),
-    };
-    out.push_str(if callee.no_unwind { " nounwind" } else { "" });
-    out.push_str(if callee.no_return { " noreturn" } else { "" });
-    out
 }
 
 /// Declares a symbol that `user` names. A constant whose value is known is defined.

@@ -35,7 +35,7 @@ impl Pair<'_> {
         let (old_operands, new_operands) = (before.operands(old), after.operands(new));
         let claims = |function: &Function, inst| {
             let mem = function.mem_operands(inst).first();
-            mem.map(|mem| (mem.ty, mem.flags, mem.ordering, mem.range))
+            mem.map(|mem| (mem.ty, mem.flags, mem.ordering, mem.is_single_thread, mem.range))
         };
         (before.opcode(old), before.flags(old), claims(before, old))
             == (after.opcode(new), after.flags(new), claims(after, new))

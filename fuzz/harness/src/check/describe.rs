@@ -85,6 +85,7 @@ pub fn describe_event(
         EventKind::Fence => "makes a fence".into(),
     };
     match event.ordering {
+        Some(ordering) if event.is_single_thread => format!("{action} ({ordering}, singlethread)"),
         Some(ordering) => format!("{action} ({ordering})"),
         None => action,
     }

@@ -16,22 +16,22 @@ pub struct Effort {
     pub tried: u32,
     /// The steps that the original may take on each, beyond a few passes over its code.
     pub fuel: u64,
+    /// For all runs together, so code that runs long gets fewer inputs. The first [`Self::CLOSE`] tries
+    /// may take four times this.
+    pub steps: u64,
     /// Whether inputs are searched for as well as drawn, and a run that is too long gets more fuel.
     pub searches: bool,
 }
 
 impl Effort {
-    /// Code that runs long gets fewer inputs. For the first [`Self::CLOSE`] tries, it may take four times this.
-    const MOST_STEPS: u64 = 10_000_000;
-    /// The fuel of the few runs that get more.
-    const LONG_RUN: u64 = 4_000_000;
-
     /// For generated code, where the next function is cheaper than more inputs.
-    pub const FUZZ: Self = Self { compared: 8, tried: 24, fuel: 2_000, searches: false };
+    pub const FUZZ: Self =
+        Self { compared: 8, tried: 24, fuel: 2_000, steps: 10_000_000, searches: false };
     /// For code that has failed, or was dear to get.
-    pub const CLOSE: Self = Self { compared: 48, tried: 96, fuel: 20_000, searches: false };
+    pub const CLOSE: Self = Self { compared: 48, tried: 96, fuel: 20_000, ..Self::FUZZ };
     /// For a user's own code.
-    pub const THOROUGH: Self = Self { compared: 1024, tried: 2048, fuel: 50_000, searches: true };
+    pub const THOROUGH: Self =
+        Self { compared: 1024, tried: 2048, fuel: 50_000, steps: 10_000_000, searches: true };
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +73,11 @@ impl Oracle {
     pub fn new(effort: Effort) -> Self {
         let (old, new, input) = Default::default();
         Self { effort, wanted: None, old, new, input, reached: Vec::new(), ran_long: false }
+    }
+
+    /// For each block of the last function judged, by position: whether it was part of a compared run.
+    pub fn reached(&self) -> &[bool] {
+        &self.reached
     }
 
     /// How many blocks of the last function judged were part of a compared run.
@@ -120,7 +125,7 @@ impl Oracle {
         let before = &case.function;
         self.reached.resize(before.blocks().len(), false);
         let mut chooser = InputChooser::new(case.input_seed, &[before, after]);
-        let search = self.effort.searches.then(Search::default);
+        let search = self.effort.searches.then(|| Search::new(case.input_seed));
         let mut trial = Trial {
             before,
             original,
@@ -131,42 +136,32 @@ impl Oracle {
             compared: 0,
             worst: None,
         };
-        let (mut fuel, mut long_runs) = (self.effort.fuel + 16 * original.size(), 0);
-        for attempt in 0..self.effort.tried {
-            let may_stop = attempt >= Effort::CLOSE.tried || trial.worst.is_some();
-            if trial.spent > if may_stop { Effort::MOST_STEPS } else { 4 * Effort::MOST_STEPS } {
-                break;
-            }
-            // One input in four is drawn in any case, so that the search keeps getting new ground.
-            let is_found = attempt % 4 != 0
-                && trial.search.as_mut().is_some_and(|search| search.next(&mut self.input));
-            match &case.first_input {
-                Some(first) if attempt == 0 => {
-                    self.input = first.bind(before.target(), original.params())
-                }
-                _ if is_found => {}
-                _ => {
-                    self.input.reads.clear();
-                    chooser.next(original.params(), &mut self.input);
-                }
-            }
-            self.run_both(&mut trial, fuel, is_found || attempt < 64 || attempt % 8 == 0);
-            // What no run has reached may lie behind a long loop. If that ends, all runs get fuel for it.
-            if self.effort.searches
-                && self.old.outcome().halt == Halt::OutOfFuel
-                && long_runs < 2
-                && (attempt >= 16 || case.first_input.is_some())
-                && self.reached.contains(&false)
+        let mut budget = Budget::new(self.effort);
+        while budget.allows_more(&trial, self.wanted.unwrap_or(Kind::WrongValue)) {
+            let attempt = budget.attempts;
+            budget.attempts += 1;
+            // One input in four is drawn at first, so that the search keeps getting new ground.
+            let is_drawn = attempt % if attempt < self.effort.tried / 2 { 4 } else { 16 } == 0;
+            if !is_drawn
+                && let Some(search) = &mut trial.search
+                && let Some(fuel) = search.next(original, &mut self.input)
             {
-                long_runs += 1;
-                self.run_both(&mut trial, Effort::LONG_RUN, false);
-                if self.old.outcome().is_conclusive() {
-                    fuel = fuel.max(2 * self.old.outcome().steps);
-                }
+                self.run_both(&mut trial, fuel, attempt);
+                continue;
             }
-            if self.has_enough(&trial) {
-                break;
+            let mut fuel = self.effort.fuel + 16 * original.size();
+            if let Some(search) = &mut trial.search {
+                let usual = search.expect_drawn(original);
+                fuel = if attempt % 64 == 0 { fuel.max(usual) } else { usual };
             }
+            if let Some(first) = case.first_input.as_ref().filter(|_| attempt == 0) {
+                self.input = first.bind(before.target(), original.params());
+                fuel = if self.effort.searches { Search::LONG_RUN } else { fuel };
+            } else {
+                self.input.reads.clear();
+                chooser.next(original.params(), &mut self.input);
+            }
+            self.run_both(&mut trial, fuel, attempt);
         }
         match trial.worst {
             Some(worst) => Verdict::Differs(Box::new(worst)),
@@ -174,20 +169,12 @@ impl Oracle {
         }
     }
 
-    fn has_enough(&self, trial: &Trial<'_>) -> bool {
-        let wanted = self.wanted.unwrap_or(Kind::WrongValue);
-        trial.compared >= self.effort.compared
-            || trial.worst.as_ref().is_some_and(|worst| worst.kind == wanted)
-    }
-
-    /// Runs both functions on the input in hand. With `is_watched`, any search learns from that.
-    fn run_both(&mut self, trial: &mut Trial<'_>, fuel: u64, is_watched: bool) {
-        let mut search = if is_watched { trial.search.as_mut() } else { None };
-        let mut run = |machine: &mut Machine, program, fuel| match &mut search {
-            Some(search) => search.run(machine, program, &self.input, fuel).steps,
-            None => machine.run(program, &self.input, fuel).steps,
+    /// Runs both functions on the input in hand. Any search learns from that.
+    fn run_both(&mut self, trial: &mut Trial<'_>, fuel: u64, attempt: u32) {
+        let steps = match &mut trial.search {
+            Some(search) => search.run(&mut self.old, trial.original, &self.input, fuel).steps,
+            None => self.old.run(trial.original, &self.input, fuel).steps,
         };
-        let steps = run(&mut self.old, trial.original, fuel);
         trial.spent += steps;
         let expected = self.old.outcome();
         self.ran_long |= expected.halt == Halt::OutOfFuel;
@@ -199,10 +186,23 @@ impl Oracle {
         } else {
             return;
         };
-        trial.spent += run(&mut self.new, trial.transformed, fuel).saturating_sub(steps);
+        let new_steps = match &mut trial.search {
+            Some(search)
+                if search.has_met_new_goal() || attempt % 8 == 1 && expected.is_conclusive() =>
+            {
+                search.run(&mut self.new, trial.transformed, &self.input, fuel).steps
+            }
+            _ => self.new.run(trial.transformed, &self.input, fuel).steps,
+        };
+        trial.spent += new_steps.saturating_sub(steps);
 
         let actual = self.new.outcome();
         if let Some(difference) = expected.difference(actual) {
+            let (original, fuel) = (trial.original, steps + trial.original.size());
+            if Machine::default().breaks_aliasing(original, trial.before, &self.input, fuel) {
+                trial.spent += 8 * steps;
+                return;
+            }
             let kind = Kind::of(&difference);
             if self.wanted == Some(kind)
                 || trial.worst.as_ref().is_none_or(|worst| kind < worst.kind)
@@ -225,6 +225,50 @@ impl Oracle {
             *reached |= self.old.reached(block);
         }
         trial.compared += 1;
+    }
+}
+
+/// Decides when a pair of functions has had enough inputs.
+struct Budget {
+    effort: Effort,
+    attempts: u32,
+    /// How many blocks the search has entered, and the time that it had taken by the last of them.
+    blocks: usize,
+    last_progress: u64,
+}
+
+impl Budget {
+    fn new(effort: Effort) -> Self {
+        Self { effort, attempts: 0, blocks: 0, last_progress: 0 }
+    }
+
+    fn allows_more(&mut self, trial: &Trial<'_>, wanted: Kind) -> bool {
+        if trial.worst.as_ref().is_some_and(|worst| worst.kind == wanted) {
+            return false;
+        }
+        let is_early = self.attempts < Effort::CLOSE.tried && trial.worst.is_none();
+        let steps = if is_early { 4 * self.effort.steps } else { self.effort.steps };
+        let wants_inputs =
+            self.attempts < self.effort.tried && trial.compared < self.effort.compared;
+        let Some(search) = &trial.search else { return wants_inputs && trial.spent <= steps };
+
+        // To start a run takes about as long as to run a tenth of the function.
+        let spent = trial.spent
+            + search.cost() / 2
+            + u64::from(self.attempts) * (50 + trial.original.size() / 16);
+        if search.blocks_entered() > self.blocks {
+            (self.blocks, self.last_progress) = (search.blocks_entered(), spent);
+        }
+        if wants_inputs && spent <= steps {
+            return true;
+        }
+        // A search goes on past its budget for as long as that pays.
+        let is_complete = self.blocks == trial.before.blocks().len();
+        let is_paying = !is_complete && spent < 3 * self.last_progress;
+        self.effort.tried > 1
+            && trial.worst.is_none()
+            && spent < 8 * self.effort.steps
+            && (is_paying || search.has_leads() && spent < self.effort.steps)
     }
 }
 

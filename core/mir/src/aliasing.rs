@@ -1,0 +1,117 @@
+//! What an IR module promises of its pointers: that two accesses never touch the same bytes, or that an
+//! argument may always be read.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Context, MemOperand};
+
+/// Gathered from a module's text, the first time that they are needed.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PointerFacts {
+    /// The items of each metadata tuple, by its name.
+    tuples: FxHashMap<String, Vec<String>>,
+    /// The functions that have a `noalias` parameter, without sigil or quotes.
+    restricted: FxHashSet<String>,
+    says_dereferenceable: bool,
+}
+
+/// The type of an object, and an offset in it.
+type Path<'a> = (&'a str, u64);
+
+impl PointerFacts {
+    pub fn of(ir: &str) -> Self {
+        let mut facts =
+            Self { says_dereferenceable: ir.contains("dereferenceable"), ..Self::default() };
+        for line in ir.lines().map(str::trim) {
+            if line.starts_with('!')
+                && let Some((name, rest)) = line.split_once('=')
+                && let Some(items) = rest.trim().trim_start_matches("distinct ").strip_prefix("!{")
+            {
+                let items =
+                    items.trim_end_matches('}').split(',').map(|item| item.trim().to_owned());
+                facts.tuples.insert(name.trim().to_owned(), items.collect());
+            } else if line.starts_with("define ")
+                && let Some((_, rest)) = line.split_once('@')
+                && rest.contains("noalias")
+            {
+                let name = match rest.strip_prefix('"') {
+                    Some(quoted) => quoted.split('"').next(),
+                    None => rest.split('(').next(),
+                };
+                facts.restricted.extend(name.map(str::to_owned));
+            }
+        }
+        facts
+    }
+
+    fn items(&self, tuple: &str) -> &[String] {
+        self.tuples.get(tuple).map_or(&[], Vec::as_slice)
+    }
+
+    /// Where a `!tbaa` tag says that its access is.
+    fn path(&self, tag: &str) -> Option<Path<'_>> {
+        let [base, _, offset, ..] = self.items(tag) else { return None };
+        Some((base, number(offset)?))
+    }
+
+    /// Whether `inner` is reached from `outer` by going into fields, and from a scalar to its parent type.
+    fn leads_to<'a>(&'a self, mut outer: Path<'a>, inner: Path<'_>) -> bool {
+        const DEEPEST: usize = 64;
+        for _ in 0..DEEPEST {
+            if outer.0 == inner.0 {
+                return outer.1 == inner.1;
+            }
+            // A type lists its name, then each field and its offset. A name may hold commas.
+            let fields = self.items(outer.0).rchunks_exact(2);
+            let mut fields = fields.map_while(|field| Some((&*field[0], number(&field[1])?)));
+            let Some((field, start)) = fields.find(|&(_, start)| start <= outer.1) else { break };
+            outer = (field, outer.1 - start);
+        }
+        false
+    }
+}
+
+fn number(item: &str) -> Option<u64> {
+    item.strip_prefix("i64 ")?.parse().ok()
+}
+
+impl Context {
+    fn pointer_facts(&self) -> Option<&PointerFacts> {
+        let ir = self.ir.as_ref()?;
+        Some(self.pointer_facts.get_or_init(|| PointerFacts::of(ir)))
+    }
+
+    /// Whether the IR function of this name has a `noalias` parameter.
+    pub fn has_noalias_parameter(&self, function: &str) -> bool {
+        let name = function.trim_matches(['"', '\'']);
+        self.pointer_facts().is_some_and(|facts| facts.restricted.contains(name))
+    }
+
+    /// Whether the IR module calls any pointer `dereferenceable`.
+    pub fn has_dereferenceable_pointers(&self) -> bool {
+        self.pointer_facts().is_some_and(|facts| facts.says_dereferenceable)
+    }
+
+    /// Whether metadata may let a pass take it that two accesses touch different bytes.
+    pub fn says_disjoint(&self, a: &MemOperand, b: &MemOperand) -> bool {
+        let Some(facts) = self.pointer_facts() else { return false };
+        let node = |mem: &MemOperand, kind: &str| {
+            let mut items = self.text(mem.metadata?).split(',');
+            items.find_map(|item| item.trim().strip_prefix(kind)).map(str::trim)
+        };
+        let excludes = |one: &MemOperand, other: &MemOperand| {
+            let lists = node(one, "!noalias ").zip(node(other, "!alias.scope "));
+            lists.is_some_and(|(excluded, own)| {
+                let (excluded, own) = (facts.items(excluded), facts.items(own));
+                own.is_empty() || own.iter().any(|scope| excluded.contains(scope))
+            })
+        };
+        let have_other_types = |(a, b): (&str, &str)| match facts.path(a).zip(facts.path(b)) {
+            Some((a, b)) => !facts.leads_to(a, b) && !facts.leads_to(b, a),
+            None => a != b,
+        };
+        excludes(a, b)
+            || excludes(b, a)
+            || node(a, "!tbaa ").zip(node(b, "!tbaa ")).is_some_and(have_other_types)
+    }
+}
