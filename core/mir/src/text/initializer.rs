@@ -4,7 +4,8 @@ use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
 use super::cursor::Cursor;
-use super::ir_types::{DataLayout, IrType, IrTypeKind, TypeReader};
+use super::ir_layout::{DataLayout, TypeReader};
+use super::ir_types::{IrType, IrTypeKind};
 use super::{floats, names};
 
 /// An initializer with anything but zeros past this offset counts as unreadable.
@@ -65,7 +66,7 @@ impl ValueReader<'_> {
                 self.store_number(value.unsigned(), *bits, at)
             }
             IrTypeKind::Pointer { .. } => self.text.eat_word("null").then_some(()),
-            IrTypeKind::OtherFloat { .. } => None,
+            IrTypeKind::OtherFloat { .. } | IrTypeKind::Void | IrTypeKind::Function { .. } => None,
             IrTypeKind::Array { .. } if self.text.starts_with("c\"") => self.string(ty, at),
             IrTypeKind::Array { length, element } => {
                 let elements = (0..*length).map(|index| (at + index * element.bytes, &**element));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, name_length};
-use super::ir_types::{DataLayout, TypeReader};
+use super::ir_layout::{DataLayout, TypeReader};
 use super::ranges::Ranges;
 use super::{Initializer, documents::Lines, names::canonical};
 use crate::{Callee, Context, Rights, SymbolKind, Target};
@@ -27,24 +27,36 @@ pub(crate) struct IrModule<'a> {
 
 impl<'a> IrModule<'a> {
     pub fn scan(lines: &Lines<'a>) -> Self {
+        Self::of_entities(lines.numbered())
+    }
+
+    /// Takes the top-level entities, each with its line. Any other text is passed over.
+    pub fn of_entities(entities: impl Iterator<Item = (usize, &'a str)>) -> Self {
         let mut module = Self::default();
         let split_name = |text: &'a str| Some(text.split_at(name_length(text)?));
-        for (number, line) in lines.numbered() {
-            let line = line.trim();
-            if line.starts_with("declare ") || line.starts_with("define ") {
-                module.functions.extend(line.find('@').and_then(|at| split_name(&line[at..])));
-            } else if line.starts_with('@') {
-                module.variables.extend(split_name(line));
-            } else if line.starts_with("target triple") {
-                module.triple = line.split('"').nth(1).map(|triple| (number, triple));
-            } else if line.starts_with("target datalayout") {
-                module.data_layout = line.split('"').nth(1);
-            } else if line.starts_with('%') && line.contains("= type ") {
-                module.types.extend(split_name(line));
-            } else if line.starts_with('!') {
-                module.numbered.extend(split_name(line));
-            } else if let Some(group) = line.strip_prefix("attributes ") {
-                module.numbered.extend(split_name(group));
+        for (number, entity) in entities {
+            let entity = entity.trim();
+            let (keyword, rest) = entity.split_once(char::is_whitespace).unwrap_or((entity, ""));
+            let rest = rest.trim_start();
+            match keyword {
+                "declare" | "define" => {
+                    module.functions.extend(rest.find('@').and_then(|at| split_name(&rest[at..])));
+                }
+                "target" if rest.starts_with("triple") => {
+                    module.triple = rest.split('"').nth(1).map(|triple| (number, triple));
+                }
+                "target" => module.data_layout = rest.split('"').nth(1),
+                "attributes" => module.numbered.extend(split_name(rest)),
+                _ if entity.starts_with('@') => module.variables.extend(split_name(entity)),
+                _ if entity.starts_with('!') => module.numbered.extend(split_name(entity)),
+                _ if entity.starts_with('%') => {
+                    let Some((name, rest)) = split_name(entity) else { continue };
+                    let mut text = Cursor::new(rest, number);
+                    if text.eat("=") && text.eat_word("type") {
+                        module.types.push((name, text.rest()));
+                    }
+                }
+                _ => {}
             }
         }
         module
@@ -58,13 +70,16 @@ impl<'a> IrModule<'a> {
     }
 
     pub fn declare_symbols(&self, context: &mut Context) {
+        self.declare_symbols_in(&Arc::new(self.layout(context)), context);
+    }
+
+    pub(super) fn declare_symbols_in(&self, layout: &Arc<DataLayout>, context: &mut Context) {
         for &(name, rest) in &self.functions {
             let (callee, rights) = self.callee(rest);
             let symbol = context.declare(&canonical(name), SymbolKind::Function(callee));
             context.limit_rights(symbol, rights);
         }
-        let layout = Arc::new(self.layout(context));
-        let mut types = TypeReader::new(&layout);
+        let mut types = TypeReader::new(layout);
         for &(name, rest) in &self.variables {
             let (kind, initializer) = variable(rest, &mut types);
             let symbol = context.declare(&canonical(name), kind);
@@ -74,18 +89,10 @@ impl<'a> IrModule<'a> {
         }
     }
 
-    fn layout(&self, context: &Context) -> DataLayout {
-        let bodies = self.types.iter().filter_map(|&(name, rest)| {
-            Some((name.to_owned(), rest.split_once("= type ")?.1.to_owned()))
-        });
+    pub(super) fn layout(&self, context: &Context) -> DataLayout {
         // Older releases align `i128` as `i64` on some targets.
         let aligns_i128 = self.data_layout.is_none_or(|layout| layout.contains("i128:128"));
-        DataLayout {
-            big_endian: context.big_endian,
-            pointer_bits: context.target.pointer_bits(),
-            max_int_align: if aligns_i128 { 16 } else { 8 },
-            named_types: bodies.collect(),
-        }
+        DataLayout::new(context, if aligns_i128 { 16 } else { 8 }, &self.types)
     }
 
     pub(super) fn ranges(&self, node: &str) -> Option<Ranges> {

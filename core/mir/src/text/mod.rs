@@ -9,6 +9,8 @@ mod floats;
 mod frame_info;
 mod header;
 mod initializer;
+pub mod ir;
+mod ir_layout;
 mod ir_module;
 mod ir_types;
 mod mem_operands;
