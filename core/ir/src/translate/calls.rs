@@ -1,0 +1,259 @@
+//! Reads `call` and `invoke`.
+
+use mirdiff_mir::text::ir::IrTypeKind;
+use mirdiff_mir::{Block, InstFlags, Opcode, Symbol};
+
+use super::Translator;
+use super::metadata::Metadata;
+use super::values::Value;
+use crate::attributes::{Attributes, is_listed, skip_string_attribute};
+use crate::builder::{Known, Regs};
+use crate::convention::Callee;
+use crate::header::{Parameter, Signature, read_convention};
+use crate::leaves::leaves;
+use crate::stop::{Read, Stop, require};
+
+/// A call as it is written.
+pub(super) struct Site<'a> {
+    pub callee: Callee,
+    /// With the attributes of the callee's declaration too.
+    pub signature: Signature,
+    pub arguments: Vec<Regs>,
+    pub flags: InstFlags,
+    /// Each with its tag.
+    pub bundles: Vec<(&'a str, Vec<Value>)>,
+    pub metadata: Metadata,
+    never_returns: bool,
+    /// For an `invoke`, where it returns to and where it unwinds to.
+    targets: Option<[Block; 2]>,
+}
+
+/// The words that end a call's attributes, though the line goes on.
+const AFTER_ATTRIBUTES: &str =
+    "to ret br switch indirectbr resume unreachable store fence call invoke tail notail musttail";
+
+impl<'a> Translator<'a> {
+    pub(super) fn call(&mut self) -> Read<Option<Regs>> {
+        let Some(site) = self.site(false)? else { return Ok(None) };
+        self.perform(site)
+    }
+
+    pub(super) fn invoke(&mut self) -> Read<Option<Regs>> {
+        let site =
+            self.site(true)?.ok_or_else(|| Stop::invalid("an `invoke` of debug information"))?;
+        let [normal, pad] = site.targets.expect("an `invoke` has them");
+        let result = self.perform(site)?;
+        self.jump(normal);
+        if self.convention.exception_registers().is_some() {
+            self.add_edge(pad);
+        } else {
+            self.add_dead_edge(pad);
+        }
+        Ok(result)
+    }
+
+    /// `None` for a call that takes metadata and means nothing.
+    fn site(&mut self, is_invoke: bool) -> Read<Option<Site<'a>>> {
+        const MEANINGLESS: [&str; 2] = ["@llvm.dbg.", "@llvm.experimental.noalias.scope.decl"];
+        let flags = self.flags();
+        read_convention(&mut self.text)?;
+        let mut attributes_ahead = self.text.clone();
+        Attributes::default().read(&mut self.text)?;
+        let written = self.text.ty()?;
+        let (ty, variadic_from) = match &written.kind {
+            IrTypeKind::Function { result, parameters, is_variadic } => {
+                (result.clone(), is_variadic.then_some(*parameters))
+            }
+            _ => (written, None),
+        };
+        if MEANINGLESS.iter().any(|prefix| self.text.starts_with(prefix)) {
+            self.text.spelled_name("@")?;
+            self.text.bracketed()?;
+            self.call_attributes()?;
+            return Ok(None);
+        }
+
+        let callee = self.callee()?;
+        let declared = match callee {
+            Callee::Direct(symbol) => self.module.signature(symbol),
+            Callee::Indirect(_) => None,
+        };
+        let mut result = Parameter { ty, attributes: Attributes::default() };
+        inherit(&mut result, declared.map(|declared| &declared.result))?;
+        result.attributes.read(&mut attributes_ahead)?;
+        let mut signature = Signature { result, parameters: Vec::new(), variadic_from };
+        let mut arguments = Vec::new();
+        self.text.expect("(")?;
+        while self.text.has_item(")", arguments.len())? {
+            if self.text.starts_with("...") {
+                return Err(Stop::no_model("a call that passes on variadic arguments"));
+            }
+            let mut parameter =
+                Parameter { ty: self.text.ty()?, attributes: Attributes::default() };
+            inherit(&mut parameter, declared.and_then(|own| own.parameters.get(arguments.len())))?;
+            parameter.attributes.read(&mut self.text)?;
+            arguments.push(self.value(parameter.ty.clone())?.regs);
+            signature.parameters.push(parameter);
+        }
+        require(variadic_from.unwrap_or(0) <= arguments.len(), "a call has too few arguments")?;
+        if let Some(declared) = declared
+            && self.convention.checks_signatures()
+            && !is_call_of(&signature, declared)?
+        {
+            return Err(Stop::no_model("a call with another signature than its callee's"));
+        }
+
+        let (never_returns, bundles) = (self.call_attributes()?, self.bundles()?);
+        let mut targets = None;
+        if is_invoke {
+            self.text.expect_word("to")?;
+            let normal = self.target()?;
+            self.text.expect_word("unwind")?;
+            targets = Some([normal, self.target()?]);
+        }
+        let metadata = self.metadata()?;
+        Ok(Some(Site {
+            callee,
+            signature,
+            arguments,
+            flags,
+            bundles,
+            metadata,
+            never_returns,
+            targets,
+        }))
+    }
+
+    fn callee(&mut self) -> Read<Callee> {
+        if self.text.peek_word() == "asm" {
+            return Err(Stop::no_model("inline asm"));
+        }
+        if self.text.starts_with("@") {
+            return Ok(Callee::Direct(self.symbol()?));
+        }
+        let address = self.value(self.module.layout.pointer())?.reg()?;
+        Ok(match self.code.known(address) {
+            Some(Known::Symbol(symbol)) => Callee::Direct(symbol),
+            _ => Callee::Indirect(address),
+        })
+    }
+
+    /// Takes the attributes after the arguments, and tells whether they rule out a return.
+    fn call_attributes(&mut self) -> Read<bool> {
+        let start = self.text.rest();
+        while !self.text.starts_line {
+            let word = self.text.peek_word();
+            if self.text.starts_with("#") {
+                self.text.spelled_name("#")?;
+            } else if !word.is_empty() && !is_listed(AFTER_ATTRIBUTES, word) {
+                self.text.word();
+                if self.text.starts_with("(") {
+                    self.text.bracketed()?;
+                }
+            } else if !skip_string_attribute(&mut self.text) {
+                break;
+            }
+        }
+        Ok(self.module.settings(&start[..start.len() - self.text.rest().len()]).never_returns)
+    }
+
+    fn bundles(&mut self) -> Read<Vec<(&'a str, Vec<Value>)>> {
+        let mut bundles = Vec::new();
+        if self.text.eat("[") {
+            while self.text.has_item("]", bundles.len())? {
+                let tag = self.text.string().ok_or_else(|| self.text.expected("a tag"))?;
+                let mut values = Vec::new();
+                self.text.expect("(")?;
+                while self.text.has_item(")", values.len())? {
+                    values.push(self.typed_value()?);
+                }
+                bundles.push((tag, values));
+            }
+        }
+        Ok(bundles)
+    }
+
+    fn intrinsic_name(&self, symbol: Symbol) -> Option<&'a str> {
+        self.module
+            .context()
+            .symbol(symbol)
+            .name
+            .trim_start_matches(['@', '"'])
+            .strip_prefix("llvm.")
+    }
+
+    fn perform(&mut self, mut site: Site<'a>) -> Read<Option<Regs>> {
+        let intrinsic = match site.callee {
+            Callee::Direct(symbol) => self.intrinsic_name(symbol),
+            Callee::Indirect(_) => None,
+        };
+        if let Some((tag, _)) = site.bundles.first()
+            && intrinsic != Some("assume")
+        {
+            return Err(Stop::no_model(format!("the operand bundle `{}`", tag.escape_debug())));
+        }
+        let mut returned = None;
+        for (regs, parameter) in site.arguments.iter_mut().zip(&site.signature.parameters) {
+            *regs = self.promised(std::mem::take(regs), &parameter.attributes);
+            if let (true, &[reg]) = (parameter.attributes.is_returned, &regs[..]) {
+                returned = Some(reg);
+            }
+        }
+
+        let result = site.signature.result.clone();
+        let mut regs = match intrinsic {
+            Some(name) => self.intrinsic(name, &site)?,
+            None => {
+                let may_unwind =
+                    site.targets.is_some() && self.convention.exception_registers().is_some();
+                if may_unwind {
+                    self.code.emit(Opcode::InvokeRegionStart, &[]);
+                    self.exception_label();
+                }
+                let regs = self.emit_call(site.callee, site.signature, site.arguments)?;
+                if may_unwind {
+                    self.exception_label();
+                }
+                regs
+            }
+        };
+        require(self.has_types(&regs, &result.ty)?, "an intrinsic is called with wrong types")?;
+        if site.never_returns {
+            self.code.undefined_behaviour();
+        }
+        self.assume_returned(&regs, returned);
+        for (reg, leaf) in regs.iter_mut().zip(leaves(&result.ty)?) {
+            if leaf.is_float && intrinsic.is_none() {
+                *reg = self.code.with_fast_math(*reg, site.flags);
+            }
+            *reg = self.code.promised(*reg, &site.metadata.promise);
+        }
+        let regs = self.promised(regs, &result.attributes);
+        Ok(result.ty.is_sized().then_some(regs))
+    }
+}
+
+/// Gives an argument or a result the attributes that the callee declares for it, if the types agree.
+fn inherit(own: &mut Parameter, declared: Option<&Parameter>) -> Read {
+    if let Some(declared) = declared
+        && is_same_type(own, declared)?
+    {
+        own.attributes = declared.attributes.clone();
+    }
+    Ok(())
+}
+
+fn is_same_type(a: &Parameter, b: &Parameter) -> Read<bool> {
+    Ok(leaves(&a.ty)? == leaves(&b.ty)?)
+}
+
+fn is_call_of(call: &Signature, declared: &Signature) -> Read<bool> {
+    let named = &call.parameters[..call.variadic_from.unwrap_or(call.parameters.len())];
+    let mut is_same = call.variadic_from == declared.variadic_from
+        && named.len() == declared.parameters.len()
+        && is_same_type(&call.result, &declared.result)?;
+    for (own, other) in named.iter().zip(&declared.parameters) {
+        is_same &= is_same_type(own, other)?;
+    }
+    Ok(is_same)
+}
