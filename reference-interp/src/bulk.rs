@@ -1,8 +1,8 @@
 //! The `memcpy` family.
 
+use crate::access::as_stored;
 use crate::layout::Layout;
 use crate::lower::Decoder;
-use crate::memory::as_stored;
 use crate::primitives::{Address, Op, Place};
 use crate::{Halt, Machine, Ub};
 

@@ -12,6 +12,11 @@ pub struct Input {
     pub reads: Vec<Read>,
 }
 
+impl Input {
+    /// With this bit in the seed, volatile memory changes between two loads of it in a row.
+    pub const RESTLESS: u64 = 1 << 24;
+}
+
 /// A value that comes from outside the function while it runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Read {

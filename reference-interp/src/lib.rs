@@ -7,6 +7,7 @@
 //!
 //! This crate shares no arithmetic with the passes: an oracle that shares a bug can't see it.
 
+mod access;
 mod aliasing;
 mod bulk;
 mod calls;

@@ -16,6 +16,8 @@ pub(crate) struct Promises {
     pub has_invariant_loads: bool,
     pub has_dereferenceable_loads: bool,
     pub acquires: bool,
+    /// A volatile `memcpy` or the like may become any run of volatile accesses.
+    pub has_volatile_bulk: bool,
     /// For each callee, by address, the mask of all its calls. `None` where they differ.
     masks: SmallVec<[(Option<u64>, Option<RegMask>); 4]>,
 }
@@ -47,6 +49,17 @@ impl Promises {
                 promises.has_invariant_loads |= mem.flags.contains(AccessFlags::INVARIANT);
                 promises.has_dereferenceable_loads |=
                     mem.flags.contains(AccessFlags::DEREFERENCEABLE);
+                promises.has_volatile_bulk |= mem.flags.contains(AccessFlags::VOLATILE)
+                    && matches!(
+                        opcode.desc().shape,
+                        Some(
+                            Shape::MemCopy
+                                | Shape::MemCopyInline
+                                | Shape::MemSet
+                                | Shape::MemSetInline
+                                | Shape::MemZero
+                        )
+                    );
                 promises.acquires |= mem.ordering >= Some(Ordering::Acquire);
             }
             multiplies |= matches!(opcode, Opcode::FMul | Opcode::Fma);

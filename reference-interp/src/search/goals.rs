@@ -37,29 +37,39 @@ pub(super) struct Progress {
     pub tried: u8,
     /// Whether an input for it is waiting to be run.
     pub is_pending: bool,
+    /// The fewest jumps from its block to the *focus*: the few blocks that the pass changed.
+    pub distance: Option<u8>,
     /// The last run that met it, and the last that wished for it, counting from 1.
     pub last_met: u32,
     pub last_wished: u32,
 }
 
 impl Progress {
+    pub fn is_in_focus(self) -> bool {
+        self.distance == Some(0)
+    }
+
     /// A wrong result at a boundary need not show in the first run that gets there.
-    pub const ENOUGH: u8 = 3;
+    pub fn is_met_enough(self) -> bool {
+        self.met >= if self.is_in_focus() { 32 } else { 3 }
+    }
 
     /// Whether to wish for it now. The more that has failed, the less often it is tried.
     pub fn is_due(self, goal: Goal, run: u32, dice: &mut Dice) -> bool {
-        let most_tries = match goal {
-            Goal::Holds | Goal::Fails => u8::MAX,
+        let failures = usize::from(self.tried.saturating_sub(self.met))
+            / if self.is_in_focus() { 6 } else { 1 };
+        let most_failures = match goal {
+            Goal::Holds | Goal::Fails => usize::MAX,
             Goal::IsMisaligned => 1,
             Goal::Aliases => 6,
             _ => 12,
         };
-        self.met < Self::ENOUGH
-            && self.tried < most_tries
+        !self.is_met_enough()
+            && failures < most_failures
+            && self.tried < u8::MAX
             && !self.is_pending
             && self.last_wished != run
-            && (self.tried < 3
-                || dice.one_in(usize::from(self.tried) * usize::from(self.tried) / 4))
+            && (failures < 3 || dice.one_in(failures * failures / 4))
     }
 }
 
@@ -69,6 +79,10 @@ pub(super) struct Goals([Vec<[Progress; GOALS]>; 2]);
 impl Goals {
     pub fn make_room(&mut self, side: usize, operations: usize) {
         self.0[side].resize(operations, Default::default());
+    }
+
+    pub fn set_distance(&mut self, side: usize, op: usize, distance: u8) {
+        self.0[side][op].iter_mut().for_each(|progress| progress.distance = Some(distance));
     }
 }
 

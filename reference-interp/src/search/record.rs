@@ -158,8 +158,13 @@ impl Recorder {
         let base = self.inputs[0];
         for (piece, start) in Place::low(to, access.bits()).pieces().zip([0, 8]) {
             let (address, bits) = (base.value.wrapping_add(offset) + start, piece.bits());
-            if let Some(after_calls) =
-                machine.memory.calls_before(&program.layout, address, bits / 8)
+            let is_in_memory = || {
+                let held = machine.bytes(program, address, bits / 8);
+                held.is_some_and(|held| held.bits as u64 == machine.slots[piece.slot].bits)
+            };
+            if (!access.ordered || is_in_memory())
+                && let Some(after_calls) =
+                    machine.memory.calls_before(&program.layout, address, bits / 8)
             {
                 let from = Supplier::Memory { address, after_calls };
                 let read =

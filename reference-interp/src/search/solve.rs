@@ -71,7 +71,7 @@ impl Solver {
         }
         self.start(trace, trace.values.len());
         for change in 0..=dice.below(MOST_CHANGES.min(trace.leaves.len())) {
-            let leaf = trace.leaves[dice.below(trace.leaves.len())];
+            let leaf = trace.some_leaf(dice);
             let Step::Leaf { bits, .. } = trace.steps[leaf] else { unreachable!("it is a leaf") };
             let old = self.values[leaf.index()];
             let new = dice.other_than(old, bits) & Word::mask(bits);

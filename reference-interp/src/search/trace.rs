@@ -2,6 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
+use super::dice::Dice;
 use crate::primitives::Compute;
 use crate::{Read, Supplier};
 
@@ -60,6 +61,19 @@ pub(super) enum Step {
     },
 }
 
+impl Step {
+    pub fn inputs(self) -> [Option<Node>; 2] {
+        match self {
+            Self::Leaf { .. } => [None; 2],
+            Self::Compute { inputs, .. } | Self::Select { arms: inputs, .. } => {
+                inputs.map(|input| input.node)
+            }
+            Self::Lookup { base, .. } => [Some(base), None],
+            Self::Splice { base, field, .. } => [base, field],
+        }
+    }
+}
+
 /// That the bits of a node in `care` be those of `value`.
 #[derive(Clone, Copy)]
 pub(super) struct Demand {
@@ -115,6 +129,8 @@ pub(super) struct Trace {
     /// By node.
     pub values: Vec<u64>,
     pub leaves: Vec<Node>,
+    /// The nodes that were made in the blocks in focus.
+    pub in_focus: Vec<Node>,
     pub guards: Vec<Guard>,
     pub touches: Vec<Touch>,
 }
@@ -124,6 +140,7 @@ impl Trace {
         self.steps.clear();
         self.values.clear();
         self.leaves.clear();
+        self.in_focus.clear();
         self.guards.clear();
         self.touches.clear();
     }
@@ -137,6 +154,21 @@ impl Trace {
         node
     }
 
+    /// Any leaf, but most often one that the blocks in focus depend on.
+    pub fn some_leaf(&self, dice: &mut Dice) -> Node {
+        if self.in_focus.is_empty() || dice.one_in(4) {
+            return self.leaves[dice.below(self.leaves.len())];
+        }
+        let mut node = self.in_focus[dice.below(self.in_focus.len())];
+        loop {
+            let (inputs, first) = (self.steps[node].inputs(), dice.below(2));
+            match (self.steps[node], inputs[first].or(inputs[1 - first])) {
+                (_, Some(input)) | (Step::Select { condition: input, .. }, None) => node = input,
+                _ => return node,
+            }
+        }
+    }
+
     /// That the branch which is guard `index` go the other way.
     pub fn reversal(&self, index: usize) -> Wish {
         let demand = self.guards[index].demand;
@@ -147,15 +179,7 @@ impl Trace {
     pub fn reads(&self) -> impl Iterator<Item = Read> + '_ {
         let mut is_used = SecondaryMap::new();
         for step in self.steps.values() {
-            let inputs = match *step {
-                Step::Leaf { .. } => [None; 2],
-                Step::Compute { inputs, .. } | Step::Select { arms: inputs, .. } => {
-                    inputs.map(|input| input.node)
-                }
-                Step::Lookup { base, .. } => [Some(base), None],
-                Step::Splice { base, field, .. } => [base, field],
-            };
-            inputs.into_iter().flatten().for_each(|input| is_used[input] = true);
+            step.inputs().into_iter().flatten().for_each(|input| is_used[input] = true);
         }
         self.guards.iter().for_each(|guard| is_used[guard.demand.node] = true);
         self.leaves.iter().filter_map(move |&node| match self.steps[node] {

@@ -1,9 +1,11 @@
 //! Watches one run for the goals that it meets, and for those that it might be made to.
 
+use cranelift_entity::EntityRef;
+
 use super::dice::Dice;
 use super::goals::{Aim, Goal, Goals};
 use super::record::Recorder;
-use super::trace::{Demand, Guard, Touch, Trace, Traced, Wish};
+use super::trace::{Demand, Guard, Node, Touch, Trace, Traced, Wish};
 use crate::machine::Observer;
 use crate::memory::Access;
 use crate::primitives::float::Float;
@@ -251,7 +253,12 @@ impl Observer for Watcher<'_> {
             return;
         }
         let op = &self.program.code.ops[index];
+        let nodes = self.recorder.trace.values.len();
         self.recorder.after(machine, self.program, op);
+        if self.goals[self.aim(Goal::Holds)].is_in_focus() {
+            let trace = &mut self.recorder.trace;
+            trace.in_focus.extend((nodes..trace.values.len()).map(Node::new));
+        }
         if let Op::Compute(compute) = op
             && matches!(
                 compute.operation,

@@ -29,9 +29,6 @@ struct Args {
     count: u32,
     #[arg(long, default_value_t = 0)]
     seed: u32,
-    /// Leave out longer functions
-    #[arg(long, value_name = "COUNT", default_value_t = 1000)]
-    max_instructions: usize,
     /// Only this model [default: all]
     #[arg(long)]
     model: Option<Model>,
@@ -95,7 +92,7 @@ fn run(args: &Args) -> Result<()> {
 fn measure(args: &Args, model: Model) -> Result<()> {
     let (start, (pass, target)) = (Instant::now(), model.source());
     let folder = args.dir.join(pass).join(target.name());
-    let mut trial = Trial::load(&folder, target, args.max_instructions)?;
+    let mut trial = Trial::load(&folder, target)?;
     let (kinds, mut all) = (Mutation::value_variants(), Vec::new());
     for (first, &kind) in (0..).zip(kinds) {
         let (start, mut fates) = (Instant::now(), Vec::new());

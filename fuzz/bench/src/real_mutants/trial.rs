@@ -43,8 +43,8 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// Takes the supported functions of the MIR files in `folder` that are not too long.
-    pub fn load(folder: &Path, target: Target, max_instructions: usize) -> Result<Self> {
+    /// Takes the supported functions of the MIR files in `folder`.
+    pub fn load(folder: &Path, target: Target) -> Result<Self> {
         let mut paths = Vec::new();
         for entry in folder.read_dir().map_err(Error::io(folder))? {
             paths.push(entry.map_err(Error::io(folder))?.path());
@@ -55,9 +55,7 @@ impl Trial {
         for path in paths {
             for function in SourceFile::read(&path)?.functions(Some(target))?.into_iter().flatten()
             {
-                if function.inst_count() <= max_instructions {
-                    trial.add(path.clone(), function);
-                }
+                trial.add(path.clone(), function);
             }
         }
         Ok(trial)

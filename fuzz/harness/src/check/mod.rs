@@ -4,6 +4,8 @@ pub mod cause;
 pub mod changed;
 pub mod checker;
 pub mod describe;
+pub(crate) mod effort;
+mod focus;
 pub mod live;
 pub mod mismatch;
 pub mod oracle;

@@ -6,33 +6,9 @@ use mirdiff_mir::text::Unsupported;
 use mirdiff_mir::{Function, verify};
 
 use crate::check::describe::{Side, describe};
+use crate::check::effort::{Budget, Effort};
+use crate::check::focus::{changed_blocks, distances};
 use crate::{Case, Cause, Kind, Mismatch, Witness};
-
-/// How hard to look at one function.
-#[derive(Clone, Copy, Debug)]
-pub struct Effort {
-    /// Stop after this many inputs have been compared, or this many tried.
-    pub compared: u32,
-    pub tried: u32,
-    /// The steps that the original may take on each, beyond a few passes over its code.
-    pub fuel: u64,
-    /// For all runs together, so code that runs long gets fewer inputs. The first [`Self::CLOSE`] tries
-    /// may take four times this.
-    pub steps: u64,
-    /// Whether inputs are searched for as well as drawn, and a run that is too long gets more fuel.
-    pub searches: bool,
-}
-
-impl Effort {
-    /// For generated code, where the next function is cheaper than more inputs.
-    pub const FUZZ: Self =
-        Self { compared: 8, tried: 24, fuel: 2_000, steps: 10_000_000, searches: false };
-    /// For code that has failed, or was dear to get.
-    pub const CLOSE: Self = Self { compared: 48, tried: 96, fuel: 20_000, ..Self::FUZZ };
-    /// For a user's own code.
-    pub const THOROUGH: Self =
-        Self { compared: 1024, tried: 2048, fuel: 50_000, steps: 10_000_000, searches: true };
-}
 
 #[derive(Clone, Debug)]
 pub enum Verdict {
@@ -125,7 +101,13 @@ impl Oracle {
         let before = &case.function;
         self.reached.resize(before.blocks().len(), false);
         let mut chooser = InputChooser::new(case.input_seed, &[before, after]);
-        let search = self.effort.searches.then(|| Search::new(case.input_seed));
+        let mut search = self.effort.searches.then(|| Search::new(case.input_seed));
+        if let Some(search) = &mut search
+            && let Some([old, new]) = changed_blocks(before, after)
+        {
+            search.focus_on(original, &distances(before, &old));
+            search.focus_on(transformed, &distances(after, &new));
+        }
         let mut trial = Trial {
             before,
             original,
@@ -160,6 +142,9 @@ impl Oracle {
             } else {
                 self.input.reads.clear();
                 chooser.next(original.params(), &mut self.input);
+                if self.effort.searches && attempt % 8 == 4 {
+                    self.input.seed |= Input::RESTLESS;
+                }
             }
             self.run_both(&mut trial, fuel, attempt);
         }
@@ -188,7 +173,7 @@ impl Oracle {
         };
         let new_steps = match &mut trial.search {
             Some(search)
-                if search.has_met_new_goal() || attempt % 8 == 1 && expected.is_conclusive() =>
+                if search.is_worth_following() || attempt % 8 == 1 && expected.is_conclusive() =>
             {
                 search.run(&mut self.new, trial.transformed, &self.input, fuel).steps
             }
@@ -228,61 +213,17 @@ impl Oracle {
     }
 }
 
-/// Decides when a pair of functions has had enough inputs.
-struct Budget {
-    effort: Effort,
-    attempts: u32,
-    /// How many blocks the search has entered, and the time that it had taken by the last of them.
-    blocks: usize,
-    last_progress: u64,
-}
-
-impl Budget {
-    fn new(effort: Effort) -> Self {
-        Self { effort, attempts: 0, blocks: 0, last_progress: 0 }
-    }
-
-    fn allows_more(&mut self, trial: &Trial<'_>, wanted: Kind) -> bool {
-        if trial.worst.as_ref().is_some_and(|worst| worst.kind == wanted) {
-            return false;
-        }
-        let is_early = self.attempts < Effort::CLOSE.tried && trial.worst.is_none();
-        let steps = if is_early { 4 * self.effort.steps } else { self.effort.steps };
-        let wants_inputs =
-            self.attempts < self.effort.tried && trial.compared < self.effort.compared;
-        let Some(search) = &trial.search else { return wants_inputs && trial.spent <= steps };
-
-        // To start a run takes about as long as to run a tenth of the function.
-        let spent = trial.spent
-            + search.cost() / 2
-            + u64::from(self.attempts) * (50 + trial.original.size() / 16);
-        if search.blocks_entered() > self.blocks {
-            (self.blocks, self.last_progress) = (search.blocks_entered(), spent);
-        }
-        if wants_inputs && spent <= steps {
-            return true;
-        }
-        // A search goes on past its budget for as long as that pays.
-        let is_complete = self.blocks == trial.before.blocks().len();
-        let is_paying = !is_complete && spent < 3 * self.last_progress;
-        self.effort.tried > 1
-            && trial.worst.is_none()
-            && spent < 8 * self.effort.steps
-            && (is_paying || search.has_leads() && spent < self.effort.steps)
-    }
-}
-
 /// One pair of functions, and how their comparison stands.
-struct Trial<'a> {
-    before: &'a Function,
-    original: &'a Program,
+pub(super) struct Trial<'a> {
+    pub before: &'a Function,
+    pub original: &'a Program,
     after: &'a Function,
     transformed: &'a Program,
-    search: Option<Search>,
+    pub search: Option<Search>,
     /// In steps.
-    spent: u64,
-    compared: u32,
-    worst: Option<Mismatch>,
+    pub spent: u64,
+    pub compared: u32,
+    pub worst: Option<Mismatch>,
 }
 
 impl Trial<'_> {
