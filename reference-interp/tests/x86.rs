@@ -3,11 +3,26 @@
 use mirdiff_interp::{Halt, Input, Machine, Program};
 use mirdiff_mir::{Target, text, verify};
 
+const HEAD: &str = "--- |
+  @variable = external global i64
+  @own = external thread_local global i64
+  declare void @ext()
+  define void @f() { ret void }
+...
+---
+name: f
+tracksRegLiveness: true
+constants:
+  - { id: 0, value: '<2 x float> <float 1.0, float -2.0>' }
+stack:
+  - { id: 0, size: 64, alignment: 16 }
+body: |
+  bb.0:
+  liveins: $rdi";
+
 fn outcome(body: &str) -> String {
     let body = body.replace('\n', "\n  ");
-    let file = format!(
-        "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n  liveins: $rdi\n  {body}\n  RET 0, implicit $rax\n"
-    );
+    let file = format!("{HEAD}\n  {body}\n  RET 0, implicit $rax\n");
     let function = text::parse(&file, Some(Target::X86_64)).unwrap().functions.remove(0).unwrap();
     if let Err(error) = verify(&function) {
         return error.rule.into();
@@ -20,6 +35,7 @@ fn outcome(body: &str) -> String {
     );
     match outcome.halt {
         Halt::Undefined(ub) => ub.to_string(),
+        Halt::Left => "a tail call".into(),
         _ => outcome.results()[0].1.to_string(),
     }
 }

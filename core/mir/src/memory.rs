@@ -65,7 +65,7 @@ pub struct MemOperand {
     pub offset: i64,
     /// Of the start of the pointee, in bytes; [`Self::align`] is that of the access.
     pub base_align: u32,
-    pub address_space: u8,
+    pub address_space: u16,
     /// From `!range`: a loaded value outside this half-open, wrapping range is poison.
     /// It is the smallest that covers all the intervals, which [`crate::Context::ranges`] lists.
     pub range: Option<(i64, i64)>,

@@ -13,8 +13,8 @@ named_enum! {
         Generic = "generic",
         /// Generic code that the target's selector takes, which only LLVM can check.
         Legal = "legal",
-        /// Every register has a class and no type. PHIs remain, and while each register has one
-        /// def, tied operands may differ.
+        /// Every register has a class and no type. PHIs remain, and a tied def may differ from
+        /// its input if it is the only def of its register.
         Ssa = "ssa",
         /// No PHIs, and tied operands name one register.
         NonSsa = "non-ssa",

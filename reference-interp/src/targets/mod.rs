@@ -2,6 +2,7 @@
 
 mod aarch64;
 mod labels;
+mod protector;
 mod shared;
 mod wasm;
 mod x86;

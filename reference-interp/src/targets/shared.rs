@@ -1,9 +1,11 @@
 //! Instructions that every target has, but that work on its stack pointer or on addresses of code.
 
-use mirdiff_mir::{Function, Inst, InstFlags, Opcode, Operand, RegFlags, RegOperand};
+use mirdiff_mir::{Function, Inst, InstFlags, Opcode, Operand, Ordering, RegFlags, RegOperand};
 
 use super::labels;
 use crate::generic::Generic;
+use crate::hash;
+use crate::layout::{Key, Region};
 use crate::lower::{Builder, Decoded, Decoder, NO_SEMANTICS};
 use crate::primitives::integer::{Integer, Sign};
 use crate::primitives::{Op, Place};
@@ -29,18 +31,57 @@ pub(super) fn instruction(
             let address = decoder.code.constant(function.target().pointer_bits(), address.into());
             Generic::new(decoder, inst).define(0, &[address])
         }
+        Opcode::ThreadLocalAddress => {
+            let mut generic = Generic::new(decoder, inst);
+            let variable = generic.input(2);
+            generic.define(0, &variable)
+        }
         Opcode::BrIndirect => {
             let address = Generic::new(decoder, inst).scalar(0);
             labels::jump_to_address(decoder, inst, address);
             Ok(())
         }
+        // A fence becomes this where the processor keeps that much order by itself.
         Opcode::MemBarrier => {
-            decoder.code.emit(Op::Fence { operand: Builder::zero(1), ordering: None });
+            fence(decoder, Ordering::AcquireRelease);
             Ok(())
         }
+        Opcode::ConstantPool => match pool_address(decoder, &function.operands(inst)[1]) {
+            Ok(_) => return decoder.common(inst),
+            Err(cause) => Err(cause),
+        },
         Opcode::VaStart => Err(NO_SEMANTICS.into()),
         _ => return decoder.common(inst),
     })
+}
+
+pub(super) fn fence(decoder: &mut Decoder<'_>, ordering: Ordering) {
+    decoder.code.emit(Op::Fence { operand: Builder::zero(1), ordering: Some(ordering) });
+}
+
+/// The address of a pool constant, which then holds its value. One whose bytes are not known reads
+/// as a hash of its text.
+pub(super) fn pool_address(decoder: &mut Decoder<'_>, operand: &Operand) -> Decoded<u64> {
+    let (function, address) = (decoder.function, decoder.address(operand)?);
+    if let Operand::Pool { entry, offset } = *operand {
+        let key = Key::Named(hash::of_name(&function.frame.pool[entry].0));
+        let content = function.pool_bytes(entry).unwrap_or_default();
+        fill_constant(decoder, key, address.wrapping_sub(offset as u64), content)?;
+    }
+    Ok(address)
+}
+
+/// Gives its bytes to the constant that has been placed at `start`.
+pub(super) fn fill_constant(
+    decoder: &mut Decoder<'_>,
+    key: Key,
+    start: u64,
+    content: Vec<u8>,
+) -> Decoded {
+    let layout = &mut decoder.program.layout;
+    let bytes = layout.find(start, 0).ok().flatten().map_or(0, |object| object.bytes);
+    layout.place(key, bytes, Region::Constant)?.content = content;
+    Ok(())
 }
 
 /// The stack pointer of a target that keeps it in a register.

@@ -81,6 +81,8 @@ pub enum OperandKind {
     Int,
     Float,
     Block,
+    /// A block, or in structured code the depth of a construct.
+    Label,
     Stack,
     Symbol,
     BlockAddress,

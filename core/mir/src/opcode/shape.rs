@@ -16,6 +16,8 @@ pub enum Shape {
     Phi,
     /// Any type to itself.
     Identity,
+    /// The same, after the name of an intrinsic.
+    Intrinsic,
     Unary,
     Binary,
     /// A value and an amount of any width.
@@ -128,6 +130,7 @@ impl Shape {
             Self::ConstantPool => (&[A], &[Pool]),
             Self::JumpTable => (&[A], &[JumpTable]),
             Self::Identity | Self::Unary | Self::FloatUnary => (&[A], &[A]),
+            Self::Intrinsic => (&[A], &[Any, A]),
             Self::Binary | Self::FloatBinary => (&[A], &[A, A]),
             Self::FloatTernary => (&[A], &[A, A, A]),
             Self::Shift | Self::PtrAdd | Self::CopySign | Self::FloatScale => (&[A], &[A, B]),

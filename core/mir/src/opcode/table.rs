@@ -129,6 +129,8 @@ with_own_opcodes!(opcodes! {
         FrameIndex = "G_FRAME_INDEX": FrameIndex,
         // There is one thread, so this is also the address of a thread-local variable.
         GlobalValue = "G_GLOBAL_VALUE": GlobalValue,
+        // The one intrinsic that has a model. It gives its input back.
+        ThreadLocalAddress = "G_INTRINSIC": Intrinsic,
         BlockAddr = "G_BLOCK_ADDR": BlockAddress,
         ConstantPool = "G_CONSTANT_POOL": ConstantPool,
         JumpTable = "G_JUMP_TABLE": JumpTable,

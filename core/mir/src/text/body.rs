@@ -5,12 +5,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::cursor::Cursor;
 use super::documents::{Document, Lines};
 use super::ir_module::IrModule;
+use super::operands::MC_SYMBOL;
 use super::syntax::ZERO_POISON_NAMES;
 use super::{ParseError, Stop, Syntax};
 use crate::targets::hook;
 use crate::{
     Block, Context, Edge, Function, Inst, InstFlags, JumpTable, Opcode, Operand, PoolEntry,
-    RegFlags, StackSlot, VReg, VRegData,
+    RegFlags, StackSlot, Traits, VReg, VRegData,
 };
 
 /// The keywords of what may follow an instruction's operands.
@@ -248,6 +249,13 @@ impl<'a> Reader<'a, '_> {
         let target = self.context.target;
         let unknown = || line.unsupported(format!("unknown opcode `{name}` on {target}"));
         let opcode = self.opcode(name).ok_or_else(unknown)?;
+        if opcode == Opcode::ThreadLocalAddress
+            && !line.starts_with("intrinsic(@llvm.threadlocal.address")
+        {
+            return Err(
+                line.unsupported(format!("`{name} {}` has no model", line.clone().until(&[","])))
+            );
+        }
         if flags.contains(InstFlags::LR_SPLIT) {
             self.context.syntax |= Syntax::LR_SPLIT;
         }
@@ -263,6 +271,8 @@ impl<'a> Reader<'a, '_> {
                 operands.push(Operand::Text(self.context.add_text(line.until(&[]))));
             } else if opcode.is_inline_asm() {
                 self.asm_operand(line, &mut operands, &mut open_group)?;
+            } else if line.starts_with(MC_SYMBOL) && !opcode.is(Traits::MARKER) {
+                operands.push(self.symbol(line, None)?);
             } else {
                 operands.push(self.operand(line)?);
             }

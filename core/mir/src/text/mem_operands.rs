@@ -53,6 +53,10 @@ impl Reader<'_, '_> {
                 mem.address_space = line.number()?;
             } else if line.starts_with("!") {
                 let item = line.until(&[","]);
+                // LLVM prints a node that the back end made as its address, which nothing can read.
+                if item.contains("<0x") {
+                    continue;
+                }
                 if let Some(node) = item.strip_prefix("!range") {
                     let unreadable = || line.unsupported("a `!range` that the IR module lacks");
                     ranges = Some(self.ir.ranges(node.trim()).ok_or_else(unreadable)?);
@@ -82,7 +86,7 @@ impl Reader<'_, '_> {
                 bytes => Err(line.unsupported(format!("an access of {bytes} bytes"))),
             };
         }
-        let (ty, kind) = self.ty(line)?;
+        let (ty, kind) = self.ty_in_memory(line)?;
         line.expect(")")?;
         Ok((Some(ty), kind))
     }

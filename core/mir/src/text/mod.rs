@@ -16,6 +16,7 @@ mod ir_types;
 mod mem_operands;
 mod names;
 mod operands;
+mod pool;
 mod print;
 mod print_inst;
 mod ranges;

@@ -16,6 +16,8 @@ const ROLES: [(RegFlags, &str); 3] = [
     (RegFlags::DEF, "def"),
 ];
 
+pub(super) const MC_SYMBOL: &str = "<mcsymbol";
+
 impl Reader<'_, '_> {
     pub(super) fn operand(&mut self, line: &mut Cursor<'_>) -> Result<Operand, Stop> {
         if Self::at_register(line) {
@@ -74,7 +76,7 @@ impl Reader<'_, '_> {
                 line.expect("(")?;
                 let flags = self.context.add_text(line.until(&[]));
                 line.expect(")")?;
-                if !matches!(line.peek(), Some(b'@' | b'&')) {
+                if !matches!(line.peek(), Some(b'@' | b'&')) && !line.starts_with(MC_SYMBOL) {
                     return Err(line.unsupported("target flags on something other than a symbol"));
                 }
                 self.symbol(line, Some(flags))?
@@ -86,11 +88,22 @@ impl Reader<'_, '_> {
         })
     }
 
-    fn symbol(
+    /// FastISel names a function of the runtime as the assembler does. That is an external symbol.
+    pub(super) fn symbol(
         &mut self,
         line: &mut Cursor<'_>,
         target_flags: Option<Text>,
     ) -> Result<Operand, ParseError> {
+        if line.eat(MC_SYMBOL) {
+            let name = format!("&{}", line.until(&[">"]));
+            line.expect(">")?;
+            let symbol = self.context.declare(&name, SymbolKind::External);
+            return Ok(Operand::Symbol(SymbolOperand {
+                symbol,
+                offset: line.offset()?,
+                target_flags,
+            }));
+        }
         let name = line.sigil_name()?;
         let symbol = if name.starts_with('&') {
             self.context.declare(name, SymbolKind::External)
@@ -299,6 +312,18 @@ impl Reader<'_, '_> {
                 .unsupported(format!("a vector of {lanes} lanes; the limits are 2 and {limit}")));
         }
         Ok((lane.with_lanes(lanes), kind))
+    }
+
+    /// As [`Self::ty`], but a block of words that is too wide for a scalar is read as a vector.
+    pub(super) fn ty_in_memory(&mut self, line: &mut Cursor<'_>) -> Result<(Ty, ScalarKind), Stop> {
+        let bits = line.peek_word().strip_prefix('s').and_then(|digits| digits.parse::<u32>().ok());
+        match bits {
+            Some(bits) if bits > Ty::MAX_BITS && bits % 64 == 0 && bits / 64 <= Ty::MAX_LANES => {
+                line.word();
+                Ok((Ty::S64.with_lanes(bits / 64), ScalarKind::Any))
+            }
+            _ => self.ty(line),
+        }
     }
 
     fn lane_ty(&mut self, line: &mut Cursor<'_>) -> Result<(Ty, ScalarKind), Stop> {

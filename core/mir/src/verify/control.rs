@@ -26,7 +26,10 @@ pub(super) fn check(function: &Function, block: Block) -> Result<(), VerifyError
         if traits.contains(Traits::DEBUG) {
             continue;
         }
-        if barred || terminated && !traits.contains(Traits::TERMINATOR) {
+        // A terminator that is only a marker closes the function, even after a return.
+        if barred && !traits.contains(Traits::MARKER)
+            || terminated && !traits.contains(Traits::TERMINATOR)
+        {
             return broken("an instruction follows the end of its block");
         }
         terminated |= traits.contains(Traits::TERMINATOR);

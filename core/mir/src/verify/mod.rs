@@ -43,11 +43,10 @@ pub fn has_known_operands(function: &Function) -> bool {
 }
 
 pub fn verify(function: &Function) -> Result<(), VerifyError> {
-    let is_ssa = std::cell::OnceCell::new();
     for inst in function.all_insts() {
         operands::check(function, inst)
             .and_then(|()| generic::check(function, inst))
-            .and_then(|()| selected::check(function, inst, &is_ssa))
+            .and_then(|()| selected::check(function, inst))
             .map_err(|rule| VerifyError::at(function, inst, rule))?;
     }
     for &block in function.blocks() {
@@ -60,7 +59,7 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
         ssa::check(function, &cfg)?;
     }
     if function.properties.contains(Properties::TRACKS_LIVENESS) {
-        function.blocks().iter().try_for_each(|&block| physical::check(function, block))?;
+        physical::check(function)?;
         liveness::check(function, &cfg)?;
     }
     Ok(())

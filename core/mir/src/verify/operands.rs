@@ -58,14 +58,16 @@ fn fits(function: &Function, operand: &Operand, kind: OperandKind) -> bool {
                 .vreg(reg)
                 .class
                 .is_some_and(|own| function.registers().part_fits(own, operand.sub, class)),
+            // Where nothing is allocated, classes have no members, and the target's own rules decide.
+            Reg::Physical(_) if !function.target().allocates_registers() => true,
             Reg::Physical(reg) => function.registers().is_member(reg, class),
         },
         (Kind::AnyReg, Operand::Reg(operand)) => operand.reg != Reg::None,
         (Kind::Any, _)
-        | (Kind::Imm | Kind::ImmOrAddress, Operand::Imm(_))
+        | (Kind::Imm | Kind::ImmOrAddress | Kind::Label, Operand::Imm(_))
         | (Kind::Int, Operand::Int(_))
         | (Kind::Float, Operand::Float(_))
-        | (Kind::Block, Operand::Block(_))
+        | (Kind::Block | Kind::Label, Operand::Block(_))
         | (Kind::Stack | Kind::Address(_) | Kind::ImmOrAddress, Operand::Stack(_))
         | (Kind::Symbol | Kind::ImmOrAddress, Operand::Symbol(_))
         | (Kind::BlockAddress | Kind::ImmOrAddress, Operand::BlockAddress(_))

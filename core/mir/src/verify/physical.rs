@@ -6,16 +6,48 @@
 use smallvec::SmallVec;
 
 use super::{Check, VerifyError, require};
-use crate::{Block, Function, Inst, LaneMask, Operand, PhysReg, RegFlags, RegisterFile, Traits};
+use crate::{
+    Block, Function, Inst, InstFlags, LaneMask, Operand, PhysReg, RegFlags, RegisterFile, Traits,
+};
 
 /// The live lanes of each root that has any. There are seldom more than a few.
-struct Live {
+struct Live<'a> {
     registers: &'static RegisterFile,
     roots: SmallVec<[(PhysReg, LaneMask); 16]>,
+    /// The roots that this function reserves, beyond those that all do.
+    frame_pointers: &'a [PhysReg],
 }
 
-pub(super) fn check(function: &Function, block: Block) -> Result<(), VerifyError> {
-    let mut live = Live { registers: function.registers(), roots: SmallVec::new() };
+pub(super) fn check(function: &Function) -> Result<(), VerifyError> {
+    let frame_pointers = frame_pointers(function);
+    function.blocks().iter().try_for_each(|&block| check_block(function, block, &frame_pointers))
+}
+
+/// The registers that the prologue sets from the stack pointer.
+fn frame_pointers(function: &Function) -> Vec<PhysReg> {
+    let mut found = Vec::new();
+    if !function.frame.is_laid_out {
+        return found;
+    }
+    let registers = function.registers();
+    for inst in function.all_insts() {
+        if function.flags(inst).contains(InstFlags::FRAME_SETUP)
+            && let [Operand::Reg(to), Operand::Reg(from), ..] = *function.operands(inst)
+            && to.is_def()
+            && from.phys() == registers.stack_pointer
+        {
+            found.extend(to.phys().map(|reg| registers.regs[reg].root));
+        }
+    }
+    found
+}
+
+fn check_block(
+    function: &Function,
+    block: Block,
+    frame_pointers: &[PhysReg],
+) -> Result<(), VerifyError> {
+    let mut live = Live { registers: function.registers(), roots: SmallVec::new(), frame_pointers };
     function.block(block).live_ins.iter().for_each(|&reg| live.add(reg));
     for inst in function.insts(block) {
         live.step(function, inst).map_err(|rule| VerifyError::at(function, inst, rule))?;
@@ -35,11 +67,12 @@ pub(super) fn check(function: &Function, block: Block) -> Result<(), VerifyError
     Ok(())
 }
 
-impl Live {
+impl Live<'_> {
     fn has(&self, reg: PhysReg) -> bool {
         let (desc, lanes) = (&self.registers.regs[reg], self.registers.reg_lanes(reg));
         desc.reserved
             || desc.bits == 0
+            || self.frame_pointers.contains(&desc.root)
             || self.roots.iter().any(|&(root, live)| root == desc.root && live.intersects(lanes))
     }
 

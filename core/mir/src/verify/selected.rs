@@ -1,22 +1,19 @@
 //! The rules for one instruction of selected code: sub-registers, ties, early clobbers and the
 //! pseudo-instructions whose operands no description covers.
 
-use std::cell::OnceCell;
-
 use super::{Check, require};
 use crate::targets::hook;
 use crate::{
     AsmKind, Function, Inst, Opcode, Operand, Properties, Reg, RegFlags, RegOperand, Stage,
 };
 
-/// `is_ssa` caches an answer that few functions need.
-pub(super) fn check(function: &Function, inst: Inst, is_ssa: &OnceCell<bool>) -> Check {
+pub(super) fn check(function: &Function, inst: Inst) -> Check {
     let opcode = function.opcode(inst);
     if opcode.is_generic() {
         return Ok(());
     }
     for &(def, read) in opcode.desc().ties {
-        check_tie(function, inst, (def.into(), read.into()), is_ssa)?;
+        check_tie(function, inst, (def.into(), read.into()))?;
     }
     for (index, operand) in function.reg_operands(inst) {
         if let Some(sub) = operand.sub {
@@ -25,7 +22,7 @@ pub(super) fn check(function: &Function, inst: Inst, is_ssa: &OnceCell<bool>) ->
             require(has_part, "a register's class lacks the sub-register")?;
         }
         if let Some(def) = operand.tied_def {
-            check_tie(function, inst, (def.into(), index), is_ssa)?;
+            check_tie(function, inst, (def.into(), index))?;
         }
         if operand.flags.contains(RegFlags::EARLY_CLOBBER) {
             check_early_clobber(function, inst, index, operand)?;
@@ -42,24 +39,16 @@ pub(super) fn check(function: &Function, inst: Inst, is_ssa: &OnceCell<bool>) ->
     }
 }
 
-fn check_tie(
-    function: &Function,
-    inst: Inst,
-    pair: (usize, usize),
-    is_ssa: &OnceCell<bool>,
-) -> Check {
+fn check_tie(function: &Function, inst: Inst, pair: (usize, usize)) -> Check {
     let operand = |index: usize| function.operands(inst).get(index)?.as_reg();
     let (def, read) = operand(pair.0)
         .zip(operand(pair.1))
         .filter(|(def, read)| def.is_def() && !read.is_def())
         .ok_or("a tie is not between a def and a use")?;
-    let find_ssa = || {
-        function.stage <= Stage::Ssa
-            && function.vregs().all(|reg| function.defs(reg).nth(1).is_none())
-    };
+    // Between PHI elimination and two-address lowering, other registers have several defs.
+    let has_one_def = |reg| function.stage <= Stage::Ssa && function.unique_def(reg).is_some();
     require(
-        (def.reg, def.sub) == (read.reg, read.sub)
-            || def.vreg().is_some() && *is_ssa.get_or_init(find_ssa),
+        (def.reg, def.sub) == (read.reg, read.sub) || def.vreg().is_some_and(has_one_def),
         "tied operands name different registers",
     )
 }

@@ -163,5 +163,6 @@ fn runs_natively(opcode: x86::Opcode) -> bool {
     let info = opcode.info();
     (info.releases.0..=info.releases.1).contains(&Dialect::LATEST.release)
         && info.op != Op::Trap
+        && !info.needs_context
         && !info.desc.traits.contains(Traits::CALL | Traits::RETURN)
 }

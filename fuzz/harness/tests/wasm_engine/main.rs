@@ -52,7 +52,9 @@ fn compare(cases: u64) {
             compared += u64::from(compare_one(&mut engine, function, by_llvm, &mut covered));
         }
     }
-    let all = wasm::Opcode::all().map(|opcode| (opcode.op(), opcode.ty()));
+    let all = wasm::Opcode::all()
+        .filter(|opcode| !opcode.needs_context())
+        .map(|opcode| (opcode.op(), opcode.ty()));
     let missed: Vec<_> = all.filter(|operation| !covered.contains(operation)).collect();
     println!("{compared} of {cases} functions compared; {} operations run", covered.len());
     assert!(compared * 100 >= cases * 95);

@@ -18,7 +18,7 @@ impl Step<'_, '_> {
         use wasm::Op as W;
         let (bits, last) = (ty.bits(), self.inputs.len() - 1);
         let [first_bits, second_bits] = match op {
-            W::Convert(_, from) => [from.bits(); 2],
+            W::Convert(_, from) | W::GuardedTrunc { from, .. } => [from.bits(); 2],
             W::Splat(lanes) => [lanes.lane_bits(); 2],
             W::ReplaceLane(lanes) => [128, lanes.lane_bits()],
             W::ExtractLane { .. } | W::LaneWise(..) => [128; 2],
@@ -43,6 +43,11 @@ impl Step<'_, '_> {
             W::FloatBinary(op) => Lane::new(float_binary(op), bits, &[a, b]).lower(code)?,
             W::FloatCompare(predicate) => code.float(Float::Compare(predicate as u8), 1, &[a, b]),
             W::Convert(conversion, _) => convert(code, conversion, a, bits),
+            W::GuardedTrunc { signed, .. } => {
+                let (result, fits) = code.float_to_integer(Sign::of(signed), a, bits);
+                let least = code.constant(bits, if signed { 1 << (bits - 1) } else { 0 });
+                code.select(fits, result, least)
+            }
             W::Splat(lanes) => code.concat(&Values::from_elem(a, lanes.count() as usize)),
             W::LaneWise(op, lanes) => {
                 let result =

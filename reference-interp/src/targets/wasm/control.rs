@@ -2,21 +2,24 @@
 
 use std::ops::Range;
 
+use mirdiff_mir::Operand;
 use mirdiff_mir::targets::wasm;
-use mirdiff_mir::{Block, Operand};
 use smallvec::SmallVec;
 
 use super::{Step, Values};
 use crate::calls::{Call, Callee};
 use crate::lower::Decoded;
 use crate::primitives::{Op, Place};
-use crate::{Halt, Label};
+use crate::{Halt, Label, Ub};
 
 impl Step<'_, '_> {
     pub(super) fn control(&mut self, op: wasm::Op) -> Decoded {
         use wasm::Op::*;
-        let targets: SmallVec<[Block; 8]> =
-            self.operands.iter().filter_map(Operand::as_block).collect();
+        let by_depth = self.wasm.targets.as_ref().and_then(|targets| targets.get(&self.inst));
+        let targets: SmallVec<[_; 8]> = match by_depth {
+            Some(targets) => SmallVec::from_slice(targets),
+            None => self.operands.iter().filter_map(Operand::as_block).collect(),
+        };
         match op {
             Br => self.decoder.code.emit(Op::Jump(targets[0])),
             BrIf | BrUnless => {
@@ -29,14 +32,16 @@ impl Step<'_, '_> {
                 let results = self.label_inputs();
                 self.decoder.code.emit(Op::Return(results));
             }
+            // LLVM ends every path before this.
+            EndFunction => self.decoder.code.emit(Op::Halt(Ub::Unreachable.into())),
+            CallParams => self.wasm.pending_call = Some(self.callee_and_arguments(op)?),
             _ => {
-                let callee = match op {
-                    Call => Callee::Direct(self.decoder.address(&self.operands[0])?),
-                    _ => Callee::Indirect(self.inputs.pop().expect("verified")),
+                let (callee, arguments) = match self.wasm.pending_call.take() {
+                    Some(pending) => pending,
+                    None => self.callee_and_arguments(op)?,
                 };
                 let widths = (0..self.results.len()).map(|index| self.result_bits(index));
                 let widths = widths.collect::<Decoded<SmallVec<[u32; 4]>>>()?;
-                let arguments = self.label_inputs();
                 for (index, value) in self.call(callee, arguments, &widths).into_iter().enumerate()
                 {
                     self.give(index, value)?;
@@ -44,6 +49,15 @@ impl Step<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    fn callee_and_arguments(&mut self, op: wasm::Op) -> Decoded<(Callee, Range<u32>)> {
+        let callee = match (op, &self.operands[0]) {
+            (wasm::Op::CallIndirect, _) => Callee::Indirect(self.inputs.pop().expect("verified")),
+            (_, symbol @ Operand::Symbol(_)) => Callee::Direct(self.decoder.address(symbol)?),
+            _ => Callee::Indirect(self.inputs.remove(0)),
+        };
+        Ok((callee, self.label_inputs()))
     }
 
     pub(super) fn label(&mut self, places: &[Place]) -> Range<u32> {

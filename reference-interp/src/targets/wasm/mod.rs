@@ -41,7 +41,8 @@ impl Lowering for Wasm {
         let (function, opcode) = (decoder.function, decoder.function.opcode(inst));
         shared::check_bundle(function, inst)?;
         // With a stack, any instruction may have inputs on it.
-        if (!self.has_stack || opcode.is(Traits::DEBUG) || opcode == Opcode::MemBarrier)
+        if !matches!(opcode, Opcode::Wasm(_))
+            && (!self.has_stack || opcode.is(Traits::DEBUG) || opcode == Opcode::MemBarrier)
             && let Some(lowered) =
                 shared::instruction(decoder, inst, |decoder| self.stack_register(decoder))
         {
@@ -71,7 +72,7 @@ impl Step<'_, '_> {
     fn wasm(&mut self, op: wasm::Op, ty: ValType) -> Decoded {
         use wasm::Op::*;
         let value = match op {
-            Drop | Nop => return Ok(()),
+            Drop | Nop | Block | Loop | EndBlock | EndLoop => return Ok(()),
             Copy | Tee => return self.copy(),
             Argument => {
                 let generic_ty =
@@ -107,7 +108,8 @@ impl Step<'_, '_> {
             | MemoryGrow => {
                 return self.state(op, ty);
             }
-            Br | BrIf | BrUnless | BrTable | Unreachable | Return | Call | CallIndirect => {
+            Br | BrIf | BrUnless | BrTable | Unreachable | Return | Call | CallIndirect
+            | CallParams | CallResults | EndFunction => {
                 return self.control(op);
             }
             Wide(op) => return self.wide(op),

@@ -4,11 +4,14 @@
 //! An instruction takes the top values whatever registers it names. A register that is not stackified is
 //! a local, copied to the stack at the point where LLVM would put its `local.get`.
 
+use std::ops::Range;
+
 use cranelift_entity::EntityRef;
 use mirdiff_mir::targets::wasm::{self, Fetch, ValType};
 use mirdiff_mir::{Function, Operand, OperandKind, Reg, RegOperand};
 
 use super::Step;
+use crate::calls::Callee;
 use crate::layout::STACK_POINTER;
 use crate::lower::{Decoded, Decoder};
 use crate::primitives::Place;
@@ -26,6 +29,11 @@ pub(crate) struct Wasm {
     pub(super) stack_pointer: Option<Place>,
     /// `$sp32`, which stands for the stack pointer until the prologue sets it from the global.
     stack_register: Option<Place>,
+    frame_register: Option<Place>,
+    /// Where the branches of structured code go.
+    pub(super) targets: Option<wasm::Targets>,
+    /// From a `CALL_PARAMS`, for the next instruction: the callee and the arguments.
+    pub(super) pending_call: Option<(Callee, Range<u32>)>,
     pub(super) sets_stack_pointer: bool,
     pub(super) pages: Option<Place>,
 }
@@ -38,6 +46,9 @@ impl Wasm {
                 matches!(function.operands(inst), [Operand::Symbol(global), ..]
                     if global.symbol == stack_pointer && wasm::op(function, inst) == Some(wasm::Op::GlobalSet))
             });
+        }
+        if wasm::is_structured(function) {
+            wasm.targets = Some(wasm::structured_targets(function).expect("verified"));
         }
         wasm.has_stack = function.vregs().any(|reg| function.vreg(reg).stackified);
         if wasm.has_stack {
@@ -128,8 +139,17 @@ impl Step<'_, '_> {
     }
 
     pub(super) fn register(&mut self, operand: RegOperand) -> Decoded<Place> {
-        let Reg::Virtual(reg) = operand.reg else {
-            return Err("a physical register holds a value".into());
+        let reg = match operand.reg {
+            Reg::Virtual(reg) => reg,
+            Reg::Physical(wasm::SP32) => return Ok(self.wasm.stack_register(self.decoder)),
+            Reg::Physical(wasm::FP32) => {
+                let code = &mut self.decoder.code;
+                return Ok(*self
+                    .wasm
+                    .frame_register
+                    .get_or_insert_with(|| code.undefined_variable(32)));
+            }
+            _ => return Err("a physical register holds a value".into()),
         };
         if self.decoder.function.vreg(reg).ty.is_some_and(|ty| ty.is_vector()) {
             return Err("a generic vector is passed directly".into());

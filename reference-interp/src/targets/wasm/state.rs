@@ -14,10 +14,15 @@ use crate::lower::{Builder, Decoded};
 use crate::memory::Access;
 use crate::primitives::integer::{Integer, Sign};
 use crate::primitives::{Op, Place};
+use crate::targets::protector;
 
 /// What `memory.size` first says, and how far `memory.grow` succeeds. Neither limits any access.
 const FIRST_PAGES: u128 = 2;
 const MOST_PAGES: u128 = 8;
+
+/// The globals that addresses are relative to in position-independent code and for thread-local
+/// variables. LLVM does not print which relocation an operand has, so each is zero.
+const BASES: [&str; 3] = ["&__memory_base", "&__table_base", "&__tls_base"];
 
 impl Step<'_, '_> {
     pub(super) fn stack_pointer(&mut self) -> Place {
@@ -81,7 +86,15 @@ impl Step<'_, '_> {
 
     /// Loads the result if there is one, and otherwise stores the last input.
     fn access(&mut self, address: Place, offset: u32, bytes: u32, sign: Sign) -> Decoded {
-        let access = Access::new(bytes, self.decoder.function.mem_operands(self.inst).first());
+        let function = self.decoder.function;
+        let mem = function.mem_operands(self.inst).first();
+        if !self.results.is_empty() && mem.is_some_and(|mem| protector::reads_guard(function, mem))
+        {
+            let guard = self.decoder.code.constant(32, protector::GUARD.into());
+            return self.give(0, guard);
+        }
+        let access =
+            Access::new(bytes, mem.map(|mem| protector::without_event(function, mem)).as_ref());
         if self.results.is_empty() {
             let value = self.input(self.inputs.len() - 1, access.bits());
             self.decoder.code.store(address, offset.into(), access, value);
@@ -110,6 +123,9 @@ impl Step<'_, '_> {
                 }
                 let value = self.decoder.code.extract(pointer);
                 self.give(0, value)
+            }
+            _ if BASES.contains(&data.name.as_str()) && !self.results.is_empty() => {
+                self.give(0, Builder::zero(ty.bits()))
             }
             SymbolKind::External | SymbolKind::Variable { address_space: 1.., .. } => {
                 let (key, layout) =

@@ -55,6 +55,9 @@ impl Step<'_, '_> {
                 result
             }
             (X::Xadd, _) => return Values::from_slice(&[sum(code, flags, Add, [a, b], None), a]),
+            (X::FetchAdd, _) => {
+                return Values::from_slice(&[b, sum(code, flags, Add, [a, b], None)]);
+            }
             (X::Xchg, _) => return Values::from_slice(&[b, a]),
             (X::Not, _) => code.not(a),
             (X::And, _) => logic(code, flags, And, a, b),
@@ -96,7 +99,7 @@ impl Step<'_, '_> {
     }
 }
 
-fn sum(
+pub(super) fn sum(
     code: &mut Builder,
     flags: &mut Flags,
     operation: Integer,

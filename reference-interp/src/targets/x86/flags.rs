@@ -140,7 +140,10 @@ fn tested(code: i64) -> &'static [Flag] {
 }
 
 fn condition_code(info: &Info, operands: &[Operand]) -> Option<i64> {
-    if !matches!(info.op, Operation::SetCc | Operation::Cmov | Operation::JumpIf) {
+    if !matches!(
+        info.op,
+        Operation::SetCc | Operation::Cmov | Operation::JumpIf | Operation::CallIf
+    ) {
         return None;
     }
     match info.inputs.last()?.place {
@@ -151,8 +154,13 @@ fn condition_code(info: &Info, operands: &[Operand]) -> Option<i64> {
 
 /// Whether `inst` overwrites the register, other than by computing flags.
 pub(super) fn are_clobbered(function: &Function, inst: Inst) -> bool {
-    let computes =
-        matches!(function.opcode(inst), Opcode::X86(opcode) if opcode.info().writes_flags);
+    let info =
+        if let Opcode::X86(opcode) = function.opcode(inst) { Some(opcode.info()) } else { None };
+    // If the run goes on after this, no call was made.
+    if info.is_some_and(|info| info.op == Operation::CallIf) {
+        return false;
+    }
+    let computes = info.is_some_and(|info| info.writes_flags);
     function.operands(inst).iter().any(|operand| match *operand {
         Operand::Reg(reg) => !computes && reg.is_def() && reg.phys() == Some(EFLAGS),
         Operand::RegMask(mask) => !function.registers().preserves(mask, EFLAGS),
@@ -236,6 +244,12 @@ impl Step<'_, '_> {
             }
         }
         self.x86.flags = flags;
+    }
+
+    /// For an instruction that leaves all flags undefined.
+    pub(super) fn lose_flags(&mut self) {
+        let flags = self.wanted_flags();
+        self.set_flags(flags);
     }
 
     pub(super) fn flag(&mut self, flag: Flag) -> Place {

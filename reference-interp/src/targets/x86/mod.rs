@@ -5,13 +5,18 @@
 //! undefined. `SUBREG_TO_REG` brings the half into view.
 
 mod arithmetic;
+mod atomics;
 mod control;
 mod flags;
 mod inline_asm;
+mod linking;
 mod operands;
+mod packed;
 mod pseudo;
 mod shifts;
 mod sse;
+mod stack;
+mod strings;
 
 use flags::{FlagSet, Flags};
 use mirdiff_mir::targets::x86::{self, Info, Op as Operation, Place as Where, RAX, RDX};
@@ -30,6 +35,8 @@ pub(super) struct X86 {
     flags: Flags,
     /// The flags that some block reads before it sets them, once that has been asked.
     read_across_blocks: Option<FlagSet>,
+    /// How many jumps there are within instructions.
+    inner_jumps: usize,
 }
 
 /// One instruction that is being lowered.
@@ -74,8 +81,17 @@ impl Step<'_, '_> {
     fn own(&mut self, info: &Info) -> Decoded {
         use Operation::*;
         match info.op {
-            Return | Trap | Jump | JumpIf | JumpIndirect | Call => return self.control(info),
+            Return | Trap | Jump | JumpIf | JumpIndirect | Call | CallIf => {
+                return self.control(info);
+            }
+            ThreadAddress => return self.thread_address(),
             Nop => {}
+            OpenCallFrame | CloseCallFrame => self.call_frame(info),
+            Push | Pop | Leave => self.stack(info)?,
+            SaveVectors => self.save_vectors()?,
+            CopyString | FillString => self.string(info),
+            CompareExchange => self.compare_exchange(info)?,
+            Fence => self.fence(info),
             Lea => {
                 let (base, offset) = self.sum(&self.operands[1..])?;
                 let sum = self.decoder.code.with_number(
@@ -132,7 +148,7 @@ impl Step<'_, '_> {
 
         let mut flags = if info.writes_flags { self.wanted_flags() } else { Flags::default() };
         let results = if sse::is_sse(info) {
-            sse::lower(&mut self.decoder.code, info, &inputs, &mut flags)
+            sse::lower(&mut self.decoder.code, info, &inputs, &mut flags)?
         } else {
             self.arithmetic(info, &inputs, &mut flags)
         };
@@ -141,6 +157,12 @@ impl Step<'_, '_> {
         }
         // A second result may be an input, which writing the first would change.
         let second = results.get(1).map(|&second| self.decoder.code.extract(second));
+        // An exchange with memory stores first, as its register may be part of the address.
+        if let (Some(second), [_, x86::Slot { place: Where::Memory(at), .. }]) =
+            (second, &info.inputs[..])
+        {
+            self.store(usize::from(*at), info, second)?;
+        }
         for (index, value) in results.first().copied().into_iter().chain(second).enumerate() {
             let to = match (halves, info.result.map(|result| result.place)) {
                 (Some(halves), _) => self.fixed_dest(halves[index]),

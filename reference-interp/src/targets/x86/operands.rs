@@ -1,16 +1,15 @@
-//! Where an instruction's operands are: registers, addresses, and the constants behind them.
+//! Where an instruction's operands are: registers and addresses.
 
 use cranelift_entity::EntityRef;
 use mirdiff_mir::targets::x86::{self, RIP};
-use mirdiff_mir::{AccessFlags, JumpTableKind, Opcode, Operand, Reg, RegOperand};
+use mirdiff_mir::{AccessFlags, Opcode, Operand, Reg, RegOperand};
 
 use super::Step;
-use crate::layout::{Key, Region};
 use crate::lower::{Builder, Decoded};
 use crate::memory::Access;
 use crate::primitives::Place;
 use crate::primitives::integer::{Integer, Sign};
-use crate::targets::labels;
+use crate::targets::protector;
 
 /// Where a result goes.
 #[derive(Clone, Copy)]
@@ -58,12 +57,32 @@ impl Step<'_, '_> {
 
     /// `bits` of the register at `index`. Any beyond its slots are undefined.
     pub(super) fn register(&mut self, index: usize, bits: u32) -> Place {
-        let place = self.decoder.place(self.operands[index].as_reg().expect("verified"));
+        let place = self.input_place(self.operands[index].as_reg().expect("verified"));
         if bits <= place.bits().max(64 - place.offset()) {
             return place.field(0, bits);
         }
         let rest = self.decoder.code.undefined(bits - place.bits());
         self.decoder.code.concat(&[place, rest])
+    }
+
+    /// An input that is marked `undef` still has those of its parts that an implicit use names. That
+    /// is how a move of a byte is widened.
+    fn input_place(&mut self, input: RegOperand) -> Place {
+        let mut place = self.decoder.place(input);
+        let (Some(whole), true) = (input.phys(), input.is_undef()) else { return place };
+        let (function, registers) = (self.decoder.function, self.decoder.function.registers());
+        for (_, other) in function.reg_operands(self.inst) {
+            let Some(part) = other.phys() else { continue };
+            if other.is_implicit() && other.reads() && registers.contains(whole, part) {
+                let (value, start) = (self.decoder.physical(part), registers.regs[part].offset);
+                let variable = self.decoder.code.variable(place.whole_slots().bits(), 0);
+                self.decoder.code.fill(variable, &[place.whole_slots()]);
+                let at = variable.field(start - registers.regs[whole].offset, value.bits());
+                self.decoder.code.deposit(at, value);
+                place = variable.field(0, place.bits());
+            }
+        }
+        place
     }
 
     /// Where the def at `index` goes, when `bits` of it are computed.
@@ -150,52 +169,6 @@ impl Step<'_, '_> {
         self.write(to, value);
     }
 
-    /// The number that an immediate, a symbol or the like stands for.
-    pub(super) fn number(&mut self, operand: &Operand) -> Decoded<u64> {
-        match *operand {
-            Operand::Imm(value) => return Ok(value as u64),
-            Operand::BlockAddress(block) => {
-                return Ok(labels::block_address(&self.decoder.function.context, block));
-            }
-            Operand::Symbol(_) if !matches!(self.relocation(operand), None | Some("x86-plt")) => {
-                return Err("the relocation has no model".into());
-            }
-            _ => {}
-        }
-        let address = self.decoder.address(operand)?;
-        let frame = &self.decoder.function.frame;
-        let (key, content) = match *operand {
-            Operand::JumpTable(table) => {
-                let before =
-                    frame.jump_tables.values().take(table.index()).map(Vec::len).sum::<usize>();
-                let labels =
-                    (labels::FIRST_ENTRY + before as u64..).take(frame.jump_tables[table].len());
-                let content = match frame.jump_table_kind {
-                    JumpTableKind::LabelDifference32 => {
-                        labels.flat_map(|label| ((label - address) as u32).to_le_bytes()).collect()
-                    }
-                    JumpTableKind::BlockAddress => labels.flat_map(u64::to_le_bytes).collect(),
-                    _ => return Err("the kind of jump table has no model".into()),
-                };
-                (Key::JumpTable(table.index()), content)
-            }
-            Operand::Pool { entry, .. } => {
-                let text = &frame.pool[entry].0;
-                (Key::Named(crate::hash::of_name(text)), constant_bytes(text).unwrap_or_default())
-            }
-            _ => return Ok(address),
-        };
-        let layout = &mut self.decoder.program.layout;
-        let bytes = layout.find(address, 0).ok().flatten().map_or(0, |object| object.bytes);
-        layout.place(key, bytes, Region::Constant)?.content = content;
-        Ok(address)
-    }
-
-    fn relocation(&self, operand: &Operand) -> Option<&str> {
-        let Operand::Symbol(symbol) = operand else { return None };
-        symbol.target_flags.map(|flags| self.decoder.function.context.text(flags))
-    }
-
     /// The address in five `operands`, as 64 bits and a number to add to them.
     pub(super) fn sum(&mut self, operands: &[Operand]) -> Decoded<(Place, u64)> {
         let [
@@ -209,10 +182,10 @@ impl Step<'_, '_> {
         else {
             return Err("an address is malformed".into());
         };
-        if segment.reg != Reg::None {
-            return Err("segments have no model".into());
-        }
         let mut offset = self.number(&offset)?;
+        if segment.reg != Reg::None {
+            offset = offset.wrapping_add(self.segment_base(segment)?);
+        }
         let mut sum = None;
         match base {
             // The displacement from `$rip` is written as the address that it leads to.
@@ -243,43 +216,20 @@ impl Step<'_, '_> {
     /// The load or store that the instruction makes. The processor checks only the alignment `align`,
     /// and only for whole vectors can a pass turn a claim of more into a fault.
     pub(super) fn access(&self, kind: AccessFlags, bits: u32, align: u32) -> Access {
-        let mem = self
-            .decoder
-            .function
-            .mem_operands(self.inst)
-            .iter()
-            .find(|mem| mem.flags.contains(kind));
-        let access = Access::new(bits / 8, mem);
+        let function = self.decoder.function;
+        let mem = function.mem_operands(self.inst).iter().find(|mem| mem.flags.contains(kind));
+        let mem = mem.map(|mem| protector::without_event(function, mem));
+        let access = Access::new(bits / 8, mem.as_ref());
         let claimed = if bits == 128 { access.align_log2.min(4) } else { 0 };
         Access { align_log2: claimed.max(align.ilog2() as u8), is_deletable: false, ..access }
     }
 
     pub(super) fn load(&mut self, index: usize, bits: u32, align: u32) -> Decoded<Place> {
-        let symbol = &self.operands[index + 3];
-        if matches!(self.relocation(symbol), Some("x86-gotpcrel" | "x86-gotpcrel-norelax")) {
-            let address = self.decoder.address(symbol)?;
-            return Ok(self.decoder.code.constant(bits, address.into()));
+        if let Some(value) = self.linked_word(index)? {
+            return Ok(self.decoder.code.constant(bits, value.into()));
         }
         let ((base, offset), access) =
             (self.memory_operand(index)?, self.access(AccessFlags::LOAD, bits, align));
         Ok(self.decoder.code.load(base, offset, access))
     }
-}
-
-/// The bytes of an integer, of a vector of integers, or of zero. Those are what passes add to the
-/// pool in place of an instruction. Any other constant reads as a hash of its text.
-fn constant_bytes(text: &str) -> Option<Vec<u8>> {
-    if text.ends_with(" zeroinitializer") || text.ends_with(" 0.000000e+00") {
-        return Some(vec![0]);
-    }
-    let lanes = text.split_once("> ").map_or(text, |(_, lanes)| lanes);
-    let (lanes, repeats) = lanes.strip_prefix("splat ").map_or((lanes, 1), |lane| (lane, 16));
-    let mut bytes = Vec::new();
-    for lane in lanes.trim_matches(['<', '>', '(', ')']).split(", ") {
-        let (bits, value) = lane.strip_prefix('i')?.split_once(' ')?;
-        bytes.extend(
-            value.parse::<i128>().ok()?.to_le_bytes().get(..bits.parse::<usize>().ok()? / 8)?,
-        );
-    }
-    Some(bytes.repeat(repeats))
 }

@@ -40,10 +40,16 @@ impl Step<'_, '_> {
 
     fn copy(&mut self, source: RegOperand) -> Decoded {
         let def = self.operands[0].as_reg().expect("verified");
-        if [def, source].iter().any(|operand| operand.phys() == Some(EFLAGS)) {
-            return Err("a copy of the flags has no model".into());
-        }
         let mut from = self.decoder.place(source);
+        // Until a pass replaces such copies, a virtual register can hold the flags.
+        if [def, source].iter().any(|operand| operand.phys() == Some(EFLAGS)) {
+            if def.vreg().or(source.vreg()).is_none() {
+                return Err("a copy of the flags has no model".into());
+            }
+            let to = self.dest(0, from.bits());
+            self.write(to, from);
+            return Ok(());
+        }
         // A 32-bit def takes only that much of an `xmm` register, though it writes a hidden half too.
         let is_from_vector = self.is_general(def) && !self.is_general(source);
         if is_from_vector && from.bits() > 32 && self.decoder.place(def).bits() == 32 {
@@ -86,7 +92,13 @@ impl Step<'_, '_> {
         let (value, mut parts) = (self.decoder.code.variable(whole.bits(), 0), &self.operands[1..]);
         self.decoder.code.forget(value);
         if let [Operand::Reg(rest), Operand::Reg(_), ..] = *parts {
-            let rest = self.decoder.place(rest);
+            let (is_general, rest) = (self.is_general(rest), self.decoder.place(rest));
+            if is_general && rest.bits() == 32 {
+                let code = &mut self.decoder.code;
+                let is_vague = code.is_set(Place::low(rest.slot, 64).above(32));
+                let upper = code.unless(is_vague, Builder::undefined, Builder::zero(32));
+                code.deposit(value.field(32, 32), upper);
+            }
             let bits = rest.bits().min(value.bits());
             self.decoder.code.deposit(value.field(0, bits), rest.field(0, bits));
             parts = &parts[1..];

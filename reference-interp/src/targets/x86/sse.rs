@@ -3,11 +3,13 @@
 //! The processor gives a NaN result the payload of its first NaN input. LLVM commutes these
 //! instructions all the same, so the sign and payload of a computed NaN count as undefined.
 
+use mirdiff_mir::Opcode;
 use mirdiff_mir::targets::x86::Info;
 
 use super::flags::{Flag, Flags};
-use super::{Operation as X, Values};
-use crate::lower::Builder;
+use super::{Operation as X, Values, packed};
+use crate::generic::Lane;
+use crate::lower::{Builder, Decoded};
 use crate::primitives::Place;
 use crate::primitives::float::Float;
 use crate::primitives::integer::{Integer, Sign};
@@ -16,9 +18,11 @@ pub(super) fn is_sse(info: &Info) -> bool {
     #[rustfmt::skip]
     let is_float = matches!(info.op,
         X::FloatAdd | X::FloatSub | X::FloatMul | X::FloatDiv | X::FloatMin | X::FloatMax | X::FloatSqrt | X::LooseMin
-        | X::LooseMax | X::FloatCompare | X::FloatMask | X::IntToFloat | X::FloatToInt | X::FloatResize
+        | X::LooseMax | X::FloatCompare | X::FloatMask | X::IntToFloat | X::FloatToInt | X::FloatResize | X::FloatRoundToInt
     );
-    is_float || info.bits == 128 && info.op != X::Move
+    is_float
+        || matches!(info.op, X::Packed(..))
+        || info.bits == 128 && !matches!(info.op, X::Move | X::Cmov)
 }
 
 pub(super) fn lower(
@@ -26,7 +30,7 @@ pub(super) fn lower(
     info: &Info,
     inputs: &[Place],
     flags: &mut Flags,
-) -> Values {
+) -> Decoded<Values> {
     let (a, b, bits) = (inputs[0], inputs[inputs.len().min(2) - 1], info.bits);
     let immediate = code.known(inputs[inputs.len() - 1]).unwrap_or(0) as u32;
     let half = |value: Place, which: u32| value.field(64 * (which & 1), 64);
@@ -51,13 +55,12 @@ pub(super) fn lower(
         X::FloatSqrt => code.float(Float::Sqrt, bits, &[a]),
         X::FloatResize => code.float(Float::Resize, bits, &[a]),
         X::IntToFloat => code.float(Float::FromInteger(Sign::Signed), bits, &[a]),
-        X::FloatToInt => {
-            let ((result, fits), least) = (
-                code.float_to_integer(Sign::Signed, a, bits),
-                code.constant(bits, 1 << (bits - 1)),
-            );
-            code.select(fits, result, least)
+        X::FloatToInt => to_integer(code, a, bits),
+        X::FloatRoundToInt => {
+            let rounded = Lane::new(Opcode::FRoundEven, a.bits(), &[a]).lower(code)?;
+            to_integer(code, rounded, bits)
         }
+        X::Packed(operation, lane) => packed::lower(code, operation, lane.into(), inputs, bits)?,
         X::FloatMask => {
             let tests = [Float::EQUAL, Float::LESS, Float::LESS | Float::EQUAL, Float::UNORDERED];
             let test = tests[immediate as usize & 3];
@@ -77,11 +80,18 @@ pub(super) fn lower(
                     code.float(Float::Compare(outcome | Float::UNORDERED), 1, &[a, b])
                 });
             }
-            return Values::new();
+            return Ok(Values::new());
         }
         operation => extreme(code, operation, a, b),
     };
-    Values::from_slice(&[result])
+    Ok(Values::from_slice(&[result]))
+}
+
+/// Rounds towards zero. What does not fit becomes the least integer.
+pub(super) fn to_integer(code: &mut Builder, value: Place, bits: u32) -> Place {
+    let (result, fits) = code.float_to_integer(Sign::Signed, value, bits);
+    let least = code.constant(bits, 1 << (bits - 1));
+    code.select(fits, result, least)
 }
 
 /// The second input, unless the first is surely less, or greater.

@@ -9,6 +9,7 @@ mod ops;
 mod registers;
 mod signature;
 mod stack;
+mod structure;
 mod table;
 mod text;
 mod verify;
@@ -21,6 +22,7 @@ pub use ops::{
 pub use registers::*;
 pub use signature::Signature;
 pub use stack::{Fetch, StackError, fetches, stack_inputs, stackify_all};
+pub use structure::{Targets, is_structured, structured_targets};
 
 use super::{RegisterFile, hooks::Hooks};
 use crate::{Function, Inst, Operand, Position, RegFlags, RegOperand};

@@ -18,6 +18,7 @@ opcode_constants! {
     ARGUMENT_I64 = "ARGUMENT_i64",
     CALL = "CALL",
     RETURN = "RETURN",
+    FALLTHROUGH_RETURN = "FALLTHROUGH_RETURN",
 }
 
 static TABLE: LazyLock<Vec<Row>> = LazyLock::new(|| {
@@ -58,6 +59,22 @@ impl Opcode {
     #[inline]
     pub fn ty(self) -> ValType {
         self.row().ty
+    }
+
+    /// Whether it exists only before the end of selection, or only in structured code.
+    pub fn needs_context(self) -> bool {
+        use Op::*;
+        matches!(
+            self.op(),
+            CallParams
+                | CallResults
+                | GuardedTrunc { .. }
+                | Block
+                | Loop
+                | EndBlock
+                | EndLoop
+                | EndFunction
+        )
     }
 
     /// Whether this release of LLVM, from 13 on, knows the opcode by the name in [`Self::desc`].

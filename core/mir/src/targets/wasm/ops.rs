@@ -23,6 +23,15 @@ impl ValType {
         function.vreg(reg).class.map(Self::of_class)
     }
 
+    /// The type of an operand that is a value. A stack slot or a physical register is an address.
+    pub fn of_operand(function: &Function, operand: &Operand) -> Option<Self> {
+        match operand {
+            Operand::Stack(_) => Some(Self::I32),
+            Operand::Reg(reg) if reg.phys().is_some() => Some(Self::I32),
+            _ => Self::of_vreg(function, operand.as_vreg()?),
+        }
+    }
+
     pub const fn bits(self) -> u32 {
         match self {
             Self::I32 | Self::F32 => 32,
@@ -145,6 +154,11 @@ pub enum Op {
     FloatCompare(FloatPredicate),
     /// With the type of the input.
     Convert(Conversion, ValType),
+    /// A truncation of a float of this type that gives the least integer where the plain one traps.
+    GuardedTrunc {
+        signed: bool,
+        from: ValType,
+    },
     Wide(WideOp),
 
     Splat(Lanes),
@@ -178,6 +192,16 @@ pub enum Op {
     Call,
     /// A type, a table, the arguments, and last the callee.
     CallIndirect,
+    /// Selection makes two instructions of a call: this with the callee and the arguments, and the
+    /// next with the results.
+    CallParams,
+    CallResults,
+    /// These open a construct. A branch to a block goes to its end, and one to a loop to its start.
+    Block,
+    Loop,
+    EndBlock,
+    EndLoop,
+    EndFunction,
     /// Does nothing: `NOP`, and the markers around a call before frames are laid out.
     Nop,
 }

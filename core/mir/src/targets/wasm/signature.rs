@@ -57,9 +57,6 @@ impl Signature {
 
 /// The types of the values among `operands`.
 fn types(function: &Function, operands: &[Operand]) -> Vec<ValType> {
-    let ty = |operand: &Operand| match operand {
-        Operand::Stack(_) => Some(ValType::I32),
-        _ => ValType::of_vreg(function, operand.as_vreg()?),
-    };
+    let ty = |operand| ValType::of_operand(function, operand);
     operands.iter().filter(|operand| !operand.is_implicit()).filter_map(ty).collect()
 }

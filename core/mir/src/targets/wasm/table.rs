@@ -5,7 +5,7 @@ use super::{
     ARGUMENTS, Conversion, FloatBinary, FloatUnary, IntBinary, IntUnary, Lanes, Op, SP32, SP64,
     WideOp,
 };
-use crate::OperandKind::{self, Address, Any, AnyReg, Block, Class, Float, Imm, ImmOrAddress};
+use crate::OperandKind::{self, Address, Any, AnyReg, Class, Float, Imm, ImmOrAddress, Label};
 use crate::{Desc, FloatPredicate, IntPredicate, Traits};
 
 pub(super) struct Row {
@@ -28,6 +28,8 @@ pub(super) fn build() -> Vec<Row> {
     table.conversions();
     table.wide_arithmetic();
     table.vectors();
+    table.before_expansion();
+    table.structure();
     table.0
 }
 
@@ -104,19 +106,59 @@ impl Table {
 
     fn control(&mut self) {
         let conditional = Traits::BRANCH | Traits::TERMINATOR;
-        self.add("BR", (Op::Br, I32), &[], &[Block]).traits = Traits::JUMPS;
-        self.add("BR_IF", (Op::BrIf, I32), &[], &[Block, input(I32)]).traits = conditional;
-        self.add("BR_UNLESS", (Op::BrUnless, I32), &[], &[Block, input(I32)]).traits = conditional;
-        let desc = self.add("BR_TABLE_I32", (Op::BrTable, I32), &[], &[input(I32), Block]);
-        (desc.more_uses, desc.traits) = (&[Block], Traits::JUMPS);
+        self.add("BR", (Op::Br, I32), &[], &[Label]).traits = Traits::JUMPS;
+        self.add("BR_IF", (Op::BrIf, I32), &[], &[Label, input(I32)]).traits = conditional;
+        self.add("BR_UNLESS", (Op::BrUnless, I32), &[], &[Label, input(I32)]).traits = conditional;
+        let desc = self.add("BR_TABLE_I32", (Op::BrTable, I32), &[], &[input(I32), Label]);
+        (desc.more_uses, desc.traits) = (&[Label], Traits::JUMPS);
         self.add("UNREACHABLE", (Op::Unreachable, I32), &[], &[]).traits =
             Traits::SIDE_EFFECTS | Traits::TERMINATOR | Traits::BARRIER;
+        self.add("DEBUG_UNREACHABLE", (Op::Unreachable, I32), &[], &[]).traits =
+            Traits::SIDE_EFFECTS;
         self.add("NOP", (Op::Nop, I32), &[], &[]);
         for name in ["ADJCALLSTACKDOWN", "ADJCALLSTACKUP"] {
             let desc = self.add(name, (Op::Nop, I32), &[], &[Imm, Imm]);
             (desc.implicit_defs, desc.implicit_uses) = (&[SP32, SP64], &[SP32, SP64]);
             desc.traits = Traits::SIDE_EFFECTS | Traits::MARKER | Traits::CALL_FRAME;
         }
+    }
+
+    /// Pseudo-instructions that only last until the end of selection.
+    fn before_expansion(&mut self) {
+        let desc = self.add("CALL_PARAMS", (Op::CallParams, I32), &[], &[Any]);
+        (desc.more_uses, desc.implicit_defs, desc.traits) = (&[Any], &[], Traits::SIDE_EFFECTS);
+        let desc = self.add("CALL_RESULTS", (Op::CallResults, I32), &[], &[]);
+        (desc.more_defs, desc.traits) = (Some(AnyReg), Traits::CALL);
+
+        let int = input(I32);
+        self.add("MEMCPY_A32", (Op::MemoryCopy, I32), &[], &[Imm, Imm, int, int, int]).traits =
+            Traits::LOADS | Traits::STORES;
+        self.add("MEMSET_A32", (Op::MemoryFill, I32), &[], &[Imm, int, int, int]).traits =
+            Traits::STORES;
+        for (to, from) in [(I32, F32), (I32, F64), (I64, F32), (I64, F64)] {
+            for (stem, signed) in [("FP_TO_SINT", true), ("FP_TO_UINT", false)] {
+                let name = format!("{stem}_{}_{}", upper(to), upper(from));
+                self.add(name, (Op::GuardedTrunc { signed, from }, to), &[to], &[input(from)]);
+            }
+        }
+    }
+
+    /// Structured control flow. An immediate is the type of the construct.
+    fn structure(&mut self) {
+        let marker = Traits::SIDE_EFFECTS | Traits::MARKER;
+        let rows: [(_, _, &[_], _); _] = [
+            ("BLOCK", Op::Block, &[Imm], marker),
+            ("LOOP", Op::Loop, &[Imm], marker),
+            ("END_BLOCK", Op::EndBlock, &[], marker),
+            ("END_LOOP", Op::EndLoop, &[], marker),
+            ("END_FUNCTION", Op::EndFunction, &[], marker | Traits::TERMINATOR | Traits::BARRIER),
+        ];
+        for (name, op, inputs, traits) in rows {
+            let desc = self.add(name, (op, I32), &[], inputs);
+            (desc.implicit_defs, desc.traits) = (&[], traits);
+        }
+        let desc = self.add("FALLTHROUGH_RETURN", (Op::Return, I32), &[], &[]);
+        (desc.more_uses, desc.traits) = (&[Any], Traits::RETURNS);
     }
 
     fn moves(&mut self, ty: ValType) {

@@ -49,6 +49,9 @@ impl TextHooks for super::Model {
                 operands.push(Operand::implicit_def(wasm::ARGUMENTS))
             });
         }
+        if wasm::is_structured(function) {
+            super::structure::complete_edges(function);
+        }
         find_stackified(reader)
     }
 
@@ -57,8 +60,11 @@ impl TextHooks for super::Model {
         let name = |&ty: &ValType| if ty == ValType::V128 { "v4i32" } else { ty.name() };
         let [params, results] =
             [params, results].map(|types| types.iter().map(name).collect::<Vec<_>>().join(", "));
-        let _ =
-            writeln!(out, "machineFunctionInfo: {{ params: [{params}], results: [{results}] }}");
+        let structured = if wasm::is_structured(function) { ", isCFGStackified: true" } else { "" };
+        let _ = writeln!(
+            out,
+            "machineFunctionInfo: {{ params: [{params}], results: [{results}]{structured} }}"
+        );
     }
 
     fn print_comment(out: &mut String, function: &Function, inst: Inst) {
@@ -98,9 +104,6 @@ impl TextHooks for super::Model {
 fn read_signature(entry: &Entry<'_>) -> Result<Signature, Stop> {
     let info = Node::read(entry)?;
     let unsupported = |cause: String| Stop::Unsupported(ParseError::new(info.line, cause));
-    if info.text("isCFGStackified") == "true" {
-        return Err(unsupported("structured control flow".into()));
-    }
     let ty = |Node { scalar: name, .. }: &Node| {
         let vector = name.starts_with('v').then_some(ValType::V128);
         let unknown = || unsupported(format!("a parameter or result of type `{name}`"));

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Op, Signature, ValType};
 use crate::targets::{hooks::VerifyHooks, wasm};
 use crate::verify::{Check, require};
-use crate::{Cfg, Function, Inst, Opcode, Operand, Reg, VReg, VerifyError};
+use crate::{Cfg, Function, Inst, Opcode, Operand, Reg, Traits, VReg, VerifyError};
 
 impl VerifyHooks for super::Model {
     /// Those of locals, once they are explicit.
@@ -16,9 +16,14 @@ impl VerifyHooks for super::Model {
     }
 
     fn check_function(function: &Function, cfg: &Cfg) -> Result<(), VerifyError> {
-        let mut checker = Checker { function, cfg, params: SmallVec::new(), first_return: None };
+        let is_structured = wasm::is_structured(function);
+        let mut checker =
+            Checker { function, cfg, is_structured, params: SmallVec::new(), first_return: None };
         for inst in function.all_insts() {
             checker.inst(inst).map_err(|rule| VerifyError::at(function, inst, rule))?;
+        }
+        if checker.is_structured {
+            check_structure(function)?;
         }
         let mut stackified =
             function.vregs().filter(|&reg| function.vreg(reg).stackified).peekable();
@@ -39,6 +44,19 @@ impl VerifyHooks for super::Model {
     }
 }
 
+fn check_structure(function: &Function) -> Result<(), VerifyError> {
+    let targets = wasm::structured_targets(function)
+        .map_err(|error| VerifyError::at(function, error.inst, error.rule))?;
+    for inst in function.all_insts() {
+        let is_successor =
+            |&to: &_| function.successors(function.block_of(inst)).any(|own| own == to);
+        if !targets.get(&inst).is_none_or(|own| own.iter().all(is_successor)) {
+            return Err(VerifyError::at(function, inst, "a branch target is not a successor"));
+        }
+    }
+    Ok(())
+}
+
 fn check_stackified(function: &Function, reg: VReg) -> Check {
     let def = function.unique_def(reg).ok_or("a stackified register needs exactly one def")?;
     let pushes = def.index < function.def_count(def.inst)
@@ -51,6 +69,7 @@ fn check_stackified(function: &Function, reg: VReg) -> Check {
 struct Checker<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
+    is_structured: bool,
     /// The parameters taken so far.
     params: SmallVec<[i64; 8]>,
     first_return: Option<Inst>,
@@ -75,7 +94,9 @@ impl Checker<'_> {
         let explicit = inputs.iter().take_while(|operand| !operand.is_implicit()).count();
         let inputs = &inputs[..explicit];
         let is_register = |operand: &Operand| {
-            operand.as_reg().is_none_or(|operand| matches!(operand.reg, Reg::Virtual(_)))
+            operand.as_reg().is_none_or(|operand| {
+                matches!(operand.reg, Reg::Virtual(_) | Reg::Physical(wasm::SP32 | wasm::FP32))
+            })
         };
         require(results.iter().chain(inputs).all(is_register), "an operand is not virtual")?;
 
@@ -90,6 +111,11 @@ impl Checker<'_> {
 
         let below = |index: usize, limit: i64| {
             inputs[index].as_imm().is_some_and(|number| (0..limit).contains(&number))
+        };
+        let next_op = || {
+            let mut later =
+                std::iter::successors(function.next_inst(inst), |&at| function.next_inst(at));
+            wasm::op(function, later.find(|&next| !function.opcode(next).is(Traits::DEBUG))?)
         };
         match op {
             Op::Argument => self.argument(inst, inputs[0].as_imm().unwrap_or(-1)),
@@ -106,16 +132,42 @@ impl Checker<'_> {
                 require(inputs[1].as_reg().is_none(), "a table is a register")?;
                 self.values(&inputs[2..])
             }
+            Op::CallParams => {
+                require(next_op() == Some(Op::CallResults), "the two halves of a call are apart")?;
+                let is_direct = matches!(inputs[0], Operand::Symbol(_));
+                self.values(&inputs[usize::from(is_direct)..])
+            }
+            Op::CallResults => {
+                let before = function.prev_inst(inst).and_then(|before| wasm::op(function, before));
+                require(before == Some(Op::CallParams), "the two halves of a call are apart")
+            }
+            Op::Br | Op::BrIf | Op::BrUnless | Op::BrTable => {
+                let is_misplaced = |operand: &Operand| match operand {
+                    Operand::Block(_) => self.is_structured,
+                    Operand::Imm(_) => !self.is_structured,
+                    _ => false,
+                };
+                require(
+                    !inputs.iter().any(is_misplaced),
+                    "a branch has a depth if and only if the code is structured",
+                )
+            }
+            Op::Block | Op::Loop | Op::EndBlock | Op::EndLoop => {
+                require(self.is_structured, "a construct is in a function that has no end")
+            }
+            Op::Return
+                if function.opcode(inst) == wasm::Opcode::FALLTHROUGH_RETURN.into()
+                    && next_op() != Some(Op::EndFunction) =>
+            {
+                Err("a return falls through to something other than the end")
+            }
             Op::Return => self.values(inputs).and_then(|()| self.same_results(inst)),
             _ => Ok(()),
         }
     }
 
     fn ty(&self, operand: &Operand) -> Option<ValType> {
-        match operand {
-            Operand::Stack(_) => Some(ValType::I32),
-            _ => ValType::of_vreg(self.function, operand.as_vreg()?),
-        }
+        ValType::of_operand(self.function, operand)
     }
 
     fn values(&self, operands: &[Operand]) -> Check {
@@ -139,8 +191,12 @@ impl Checker<'_> {
     fn argument(&mut self, inst: Inst, number: i64) -> Check {
         let in_range = (0..Signature::MAX_PARAMS as i64).contains(&number);
         require(in_range, "the number of a parameter is out of range")?;
-        require(!self.params.contains(&number), "a parameter is taken twice")?;
-        self.params.push(number);
+        // When FastISel gives up on the parameters, it leaves behind those that it had taken.
+        let result = self.function.operands(inst)[0].as_vreg();
+        if result.is_some_and(|reg| self.function.real_uses(reg).next().is_some()) {
+            require(!self.params.contains(&number), "a parameter is taken twice")?;
+            self.params.push(number);
+        }
         let block = self.function.block_of(inst);
         let runs_once = block == self.function.entry() && self.cfg.predecessors(block).is_empty();
         require(runs_once, "a parameter is taken outside the entry block, or in a loop")

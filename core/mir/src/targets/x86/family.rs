@@ -86,8 +86,8 @@ fn address(size: Size) -> Vec<OperandKind> {
     let no_rex = [size.result, size.source].contains(&"gr8_norex");
     let names = if no_rex { ["gr64_norex", "gr64_norex_nosp"] } else { ["gr64", "gr64_nosp"] };
     let [base, index] = names.map(|name| OperandKind::Address(class(name)));
-    // No segment register is modelled, so the last operand is always `$noreg`.
-    vec![base, OperandKind::Imm, index, OperandKind::ImmOrAddress, base]
+    let segment = OperandKind::Address(class("segment_reg"));
+    vec![base, OperandKind::Imm, index, OperandKind::ImmOrAddress, segment]
 }
 
 fn fixed(name: &str) -> Slot {
@@ -107,6 +107,7 @@ pub(super) struct Family {
     traits: Traits,
     commutes: bool,
     align: u32,
+    needs_context: bool,
     releases: (u32, u32),
 }
 
@@ -126,6 +127,7 @@ pub(super) fn family(name: &'static str, op: Op, sizes: &[Size], forms: &[Form])
         traits,
         commutes,
         align,
+        needs_context: false,
         releases,
     }
 }
@@ -165,6 +167,11 @@ impl Family {
 
     pub fn aligned(self) -> Self {
         Self { align: 16, ..self }
+    }
+
+    /// See [`Info::needs_context`].
+    pub fn in_context(self) -> Self {
+        Self { needs_context: true, ..self }
     }
 
     pub fn since(self, release: u32) -> Self {
@@ -220,7 +227,7 @@ impl Family {
         (desc.implicit_defs, desc.implicit_uses) =
             (self.implicit_defs.clone().leak(), implicit_uses.leak());
         desc.ties = ties.leak();
-        if self.op == Op::Return {
+        if matches!(self.op, Op::Return | Op::SaveVectors) {
             desc.more_uses = &[OperandKind::AnyReg];
         }
         if self.commutes
@@ -238,6 +245,7 @@ impl Family {
             reads_flags: desc.implicit_uses.contains(&EFLAGS),
             writes_flags: desc.implicit_defs.contains(&EFLAGS),
             align: self.align,
+            needs_context: self.needs_context,
             releases: self.releases,
         }
     }

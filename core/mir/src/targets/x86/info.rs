@@ -39,7 +39,59 @@ pub enum Op {
     /// As `FloatMin` and `FloatMax`, where NaNs and the sign of zero are known not to matter.
     LooseMin, LooseMax,
     FloatCompare, FloatMask, IntToFloat, FloatToInt, FloatResize,
-    Nop, Trap, Jump, JumpIf, JumpIndirect, Call, Return, CallFrame,
+    /// As `FloatToInt`, to the nearest integer.
+    FloatRoundToInt,
+    /// On each lane of this many bits.
+    Packed(Packed, u8),
+    /// Gives what memory held, and adds the first input to that memory.
+    FetchAdd,
+    /// Stores the second input if memory equals the accumulator, which receives what memory held.
+    CompareExchange,
+    Fence,
+    Push, Pop, Leave,
+    /// These repeat `rcx` times: from `rsi` to `rdi`, and from the accumulator to `rdi`.
+    CopyString, FillString,
+    /// Leaves in `rax` the address of a thread-local variable, or of those of the whole module.
+    ThreadAddress,
+    /// Stores the vector registers that may hold unnamed arguments, unless `al` is zero.
+    SaveVectors,
+    Nop, Trap, Jump, JumpIf, JumpIndirect, Call, Return,
+    /// A tail call that is made if a condition holds.
+    CallIf,
+    OpenCallFrame, CloseCallFrame,
+}
+
+/// An operation on the lanes of `xmm` registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[rustfmt::skip]
+pub enum Packed {
+    /// What this generic opcode does.
+    Each(crate::Opcode),
+    /// All ones in each lane where the comparison holds.
+    Compare(crate::IntPredicate),
+    /// The whole product of the low halves of the lanes.
+    WideMul,
+    /// All lanes move by one count, and any count past the width moves every bit out.
+    ShiftLeft, ShiftRight, ShiftRightSigned,
+    /// The whole register moves by a count of bytes.
+    BytesLeft, BytesRight,
+    /// The lanes of one half of each input, in turn.
+    InterleaveLow, InterleaveHigh,
+    /// The signed lanes of both inputs, each saturated to half its width.
+    NarrowSigned, NarrowUnsigned,
+    /// Shuffles one half, and keeps the other.
+    ShuffleLow, ShuffleHigh,
+    /// Two lanes of the first input, below two of the second.
+    ShuffleBoth,
+    /// A bit for the sign of each lane.
+    Signs,
+    Extract, Insert,
+    /// The lowest lane of the second input, below the others of the first.
+    MergeLow,
+    /// One lane, extended with zeros.
+    Lowest, Highest,
+    /// As [`Op::FloatToInt`], of the lowest lane.
+    LowestToInt,
 }
 
 /// Where a value is. A number is the index of an operand.
@@ -84,6 +136,9 @@ pub struct Info {
     pub writes_flags: bool,
     /// The alignment below which the memory access faults.
     pub align: u32,
+    /// Whether it only works where LLVM puts it: at one stage, or with a frame or a relocation that
+    /// is made for it. Such an opcode is not generated.
+    pub needs_context: bool,
     /// The oldest and newest release of LLVM that spell the opcode this way.
     pub releases: (u32, u32),
 }

@@ -1,4 +1,4 @@
-//! The x86-64 model: the integer instruction set, SSE moves and scalar floats.
+//! The x86-64 model: the integer instruction set, scalar floats and most of SSE2.
 //!
 //! [`table`] lists each operation once, with its widths and forms, and [`family`] multiplies them
 //! out. Every resulting opcode has an [`Info`]: the operation, and where its inputs and its result
@@ -7,12 +7,14 @@
 mod family;
 mod info;
 mod opcode;
+mod packed;
 mod registers;
+mod runtime;
 mod table;
 mod text;
 mod verify;
 
-pub use info::{ImmKind, Info, Op, Place, Slot};
+pub use info::{ImmKind, Info, Op, Packed, Place, Slot};
 pub use opcode::Opcode;
 pub use registers::*;
 

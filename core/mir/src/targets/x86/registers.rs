@@ -107,7 +107,8 @@ pub fn shape(function: &Function, operand: RegOperand) -> Option<(u32, bool)> {
             (class.bits, class.members[0])
         }
     };
-    let is_general = matches!(ROOTS[usize::from(file.regs[member].root.0)].1, General(_));
+    let is_general =
+        matches!(ROOTS.get(usize::from(file.regs[member].root.0)), Some((_, General(_))));
     Some((operand.sub.map_or(bits, |sub| file.sub_regs[sub].bits), is_general))
 }
 
@@ -136,8 +137,31 @@ fn add_registers(file: &mut RegisterFile) {
     }
     file.add_part("eip", RIP, 0, 32);
     file.add_part("ip", RIP, 0, 16);
+    file.add_root("fs", 16, true);
+    file.add_root("gs", 16, true);
+    add_clobbered_names(file);
     for &(name, (number, Range { start, end })) in SUB_REGS {
         file.sub_regs.push(SubRegDesc { name, number, offset: start, bits: end - start });
+    }
+}
+
+/// Registers that modelled code names only in lists of what is live or lost, so they need no value:
+/// those of x87 and MMX, and the parts of general registers that no instruction can name.
+fn add_clobbered_names(file: &mut RegisterFile) {
+    for name in "hax hcx hdx hbx hsp hbp hsi hdi hip sph bph sih dih".split(' ') {
+        file.add_root(name, 0, true);
+    }
+    for number in 0..8 {
+        let high = number + 8;
+        for name in [
+            format!("r{high}bh"),
+            format!("r{high}wh"),
+            format!("fp{number}"),
+            format!("st{number}"),
+            format!("mm{number}"),
+        ] {
+            file.add_root(&name, 0, true);
+        }
     }
 }
 
@@ -217,7 +241,10 @@ fn add_classes(file: &mut RegisterFile) {
             _ => &[0, 8],
         };
         let members = file.regs.iter().filter(|(_, reg)| {
-            reg.bits == bits && roots >> reg.root.0 & 1 != 0 && offsets.contains(&reg.offset)
+            reg.bits == bits
+                && reg.root <= RIP
+                && roots >> reg.root.0 & 1 != 0
+                && offsets.contains(&reg.offset)
         });
         let members = members.map(|(reg, _)| reg).collect();
         let class = file.classes.push(ClassDesc { name, bits, members });
@@ -228,4 +255,10 @@ fn add_classes(file: &mut RegisterFile) {
     for (name, bits) in [("fr32", 32), ("fr64", 64), ("vr128", 128)] {
         file.classes.push(ClassDesc { name, bits, members: xmm(0..16) });
     }
+    // GlobalISel gives an undefined 32-bit value the largest class that fits. Its two wider members
+    // are reserved.
+    let members = file.classes[file.find_class("gr32").expect("added above")].members.clone();
+    let class = file.classes.push(ClassDesc { name: "low32_addr_access_rbp", bits: 32, members });
+    file.extended.push(class);
+    file.classes.push(ClassDesc { name: "segment_reg", bits: 16, members: file.list("fs gs") });
 }

@@ -1,25 +1,25 @@
-//! Every modelled operation, with its sizes and forms.
+//! The modelled operations, with their sizes and forms. [`packed`] and [`runtime`] have the rest.
 
 use super::family::{Family, Form, Role::*, Size, family, on, single};
-use super::{Info, Op};
+use super::{Info, Op, packed, runtime};
 use crate::Traits;
 
-const BYTE: &[Size] = &[on("gr8").named("8")];
-const WORD: &[Size] = &[on("gr16").named("16")];
-const LONG: &[Size] = &[on("gr32").named("32")];
-const QUAD: &[Size] = &[on("gr64").named("64")];
-const INTEGERS: &[Size] = &[BYTE[0], WORD[0], LONG[0], QUAD[0]];
-const ABOVE_BYTE: &[Size] = &[WORD[0], LONG[0], QUAD[0]];
+pub(super) const BYTE: &[Size] = &[on("gr8").named("8")];
+pub(super) const WORD: &[Size] = &[on("gr16").named("16")];
+pub(super) const LONG: &[Size] = &[on("gr32").named("32")];
+pub(super) const QUAD: &[Size] = &[on("gr64").named("64")];
+pub(super) const INTEGERS: &[Size] = &[BYTE[0], WORD[0], LONG[0], QUAD[0]];
+pub(super) const ABOVE_BYTE: &[Size] = &[WORD[0], LONG[0], QUAD[0]];
 const LONG_QUAD: &[Size] = &[LONG[0], QUAD[0]];
-const FLOATS: &[Size] = &[on("fr32").named("SS"), on("fr64").named("SD")];
-const VECTOR: &[Size] = &[on("vr128")];
-const PACKED: &[Size] = &[on("vr128").named("PS"), on("vr128").named("PD")];
+pub(super) const FLOATS: &[Size] = &[on("fr32").named("SS"), on("fr64").named("SD")];
+pub(super) const VECTOR: &[Size] = &[on("vr128")];
+pub(super) const PACKED: &[Size] = &[on("vr128").named("PS"), on("vr128").named("PD")];
 
-const TIED: &[Form] = &[("rr", &[Def, Tied, Reg]), ("rm", &[Def, Tied, Load])];
-const UNTIED: &[Form] = &[("rr", &[Def, Reg]), ("rm", &[Def, Load])];
+pub(super) const TIED: &[Form] = &[("rr", &[Def, Tied, Reg]), ("rm", &[Def, Tied, Load])];
+pub(super) const UNTIED: &[Form] = &[("rr", &[Def, Reg]), ("rm", &[Def, Load])];
 const COPY_OR_STORE: &[Form] = &[("rr", &[Def, Reg]), ("mr", &[Store, Reg])];
 const ONE_INPUT: &[Form] = &[("r", &[Reg]), ("m", &[Load])];
-const TIED_WITH_BYTE: &[Form] =
+pub(super) const TIED_WITH_BYTE: &[Form] =
     &[("rri", &[Def, Tied, Reg, UnsignedByte]), ("rmi", &[Def, Tied, Load, UnsignedByte])];
 
 const REMAT: Traits = Traits::REMATERIALIZABLE;
@@ -27,7 +27,13 @@ const CHEAP: Traits = REMAT.union(Traits::CHEAP);
 
 pub(super) fn build() -> Vec<Info> {
     let groups = [control(), moves(), arithmetic(), double_width(), bits(), vectors(), floats()];
-    groups.iter().flatten().flat_map(Family::opcodes).collect()
+    let families =
+        groups.into_iter().flatten().chain(packed::families()).chain(runtime::families());
+    let mut rows = Vec::new();
+    for family in families {
+        rows.extend(family.opcodes());
+    }
+    rows
 }
 
 fn control() -> Vec<Family> {
@@ -41,9 +47,9 @@ fn control() -> Vec<Family> {
         &[("rr", &[Def, Tied, Reg, Condition]), ("rm", &[Def, Tied, Load, Condition])];
     let call =
         |name, sizes, forms| family(name, Op::Call, sizes, forms).reads("rsp ssp").is(Traits::CALL);
-    let frame = |name, form| {
+    let frame = |name, op, form| {
         let traits = Traits::SIDE_EFFECTS | Traits::MARKER | Traits::CALL_FRAME;
-        single(name, Op::CallFrame, QUAD, form).writes("rsp eflags ssp").reads("rsp ssp").is(traits)
+        single(name, op, QUAD, form).writes("rsp eflags ssp").reads("rsp ssp").is(traits)
     };
     let branches = Traits::BRANCH | Traits::TERMINATOR;
     vec![
@@ -52,8 +58,8 @@ fn control() -> Vec<Family> {
         call("CALL64{form}", QUAD, ONE_INPUT),
         call("TCRETURN{form}64", const { &[on("gr64_tc").to("gr64")] }, TAIL_CALL)
             .is(Traits::RETURNS),
-        frame("ADJCALLSTACKDOWN64", &[UnsignedByte; 3]),
-        frame("ADJCALLSTACKUP64", &[UnsignedByte; 2]),
+        frame("ADJCALLSTACKDOWN64", Op::OpenCallFrame, &[UnsignedByte; 3]),
+        frame("ADJCALLSTACKUP64", Op::CloseCallFrame, &[UnsignedByte; 2]),
         single("JMP_1", Op::Jump, QUAD, &[Block]).is(Traits::JUMPS),
         single("JCC_1", Op::JumpIf, QUAD, &[Block, Condition]).reads("eflags").is(branches),
         family("JMP64{form}", Op::JumpIndirect, QUAD, ONE_INPUT).is(Traits::JUMPS),
@@ -288,6 +294,9 @@ fn floats() -> Vec<Family> {
     let truncate = |name, class| {
         float(name, Op::FloatToInt, &[FLOATS[0].to(class), FLOATS[1].to(class)], UNTIED)
     };
+    let round = |name, class| {
+        float(name, Op::FloatRoundToInt, &[FLOATS[0].to(class), FLOATS[1].to(class)], UNTIED)
+    };
     vec![
         binary("ADD{size}{form}", Op::FloatAdd).commutes(),
         binary("SUB{size}{form}", Op::FloatSub),
@@ -314,6 +323,8 @@ fn floats() -> Vec<Family> {
         float("CVTSI642SD{form}", Op::IntToFloat, &[on("gr64").to("fr64")], UNTIED),
         truncate("CVTT{size}2SI{form}", "gr32"),
         truncate("CVTT{size}2SI64{form}", "gr64"),
+        round("CVT{size}2SI{form}", "gr32"),
+        round("CVT{size}2SI64{form}", "gr64"),
         float("CVTSS2SD{form}", Op::FloatResize, &[on("fr32").to("fr64")], UNTIED),
         float("CVTSD2SS{form}", Op::FloatResize, &[on("fr64").to("fr32")], UNTIED),
     ]

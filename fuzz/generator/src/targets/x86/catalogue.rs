@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use mirdiff_mir::targets::x86::{Op, Opcode, Place, class};
+use mirdiff_mir::targets::x86::{Op, Opcode, Packed, Place, class};
 use mirdiff_mir::{OperandKind, RegClass, Traits};
 
 /// One opcode for each of 8, 16, 32 and 64 bits.
@@ -126,7 +126,11 @@ fn by_operation(opcodes: Vec<Opcode>) -> Vec<Vec<Opcode>> {
     let key = |opcode: Opcode| {
         let info = opcode.info();
         let extends = info.inputs.first().is_some_and(|input| input.bits < info.bits);
-        (info.op, info.op == Op::Move && extends)
+        match info.op {
+            // These are many too, and alike to a pass, so each width of lane is one group.
+            Op::Packed(_, bits) => (Op::Packed(Packed::Lowest, bits), false),
+            op => (op, op == Op::Move && extends),
+        }
     };
     let mut groups: Vec<Vec<Opcode>> = Vec::new();
     for opcode in opcodes {
@@ -140,8 +144,12 @@ fn by_operation(opcodes: Vec<Opcode>) -> Vec<Vec<Opcode>> {
 
 fn computes(opcode: &Opcode) -> bool {
     use Op::*;
-    let op = opcode.info().op;
-    !matches!(op, Nop | Trap | Jump | JumpIf | JumpIndirect | Call | Return | CallFrame)
+    let info = opcode.info();
+    let steers = matches!(
+        info.op,
+        Nop | Trap | Jump | JumpIf | JumpIndirect | Call | Return | OpenCallFrame | CloseCallFrame
+    );
+    !steers && !info.needs_context
 }
 
 /// Whether a second register input could take the place of the tied one, with some change or none.

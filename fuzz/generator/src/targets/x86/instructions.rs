@@ -1,7 +1,9 @@
 //! Appends instructions, and builds any that computes from the places that its opcode lists.
 
-use mirdiff_mir::targets::x86::{ImmKind, Info, Op, Opcode, Place, RAX, RDX, Slot};
-use mirdiff_mir::{Inst, Operand, OperandKind, PhysReg, Reg, RegClass, RegFlags, RegOperand};
+use mirdiff_mir::targets::x86::{self, ImmKind, Info, Op, Opcode, Place, RAX, RDX, Slot};
+use mirdiff_mir::{
+    Inst, Operand, OperandKind, PhysReg, Reg, RegClass, RegFlags, RegOperand, Shape,
+};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -146,7 +148,7 @@ impl Builder<'_> {
                 _ => draft.uses.extend(self.immediate(info, input)),
             }
         }
-        if matches!(info.op, Op::WideMul | Op::WideImul) {
+        if matches!(info.op, Op::WideMul | Op::WideImul | Op::CompareExchange) {
             self.fixed_input(draft, info.desc.implicit_uses[0]);
         }
     }
@@ -199,7 +201,10 @@ impl Builder<'_> {
             (ImmKind::Condition, _) => self.source.below(16) as i64,
             (ImmKind::Byte, Op::FloatMask) => self.source.below(8) as i64,
             (ImmKind::Byte, Op::Halves) => self.source.below(4) as i64,
-            (ImmKind::Byte, Op::ShuffleWords) => self.source.byte().into(),
+            (ImmKind::Byte, Op::Packed(..)) if self.source.one_in(2) => {
+                self.source.below(20) as i64
+            }
+            (ImmKind::Byte, Op::ShuffleWords | Op::Packed(..)) => self.source.byte().into(),
             (ImmKind::Byte, _) if self.source.one_in(8) => {
                 self.source.pick(&[0, 1, info.bits, info.bits + 1, 255]).into()
             }
@@ -269,6 +274,7 @@ fn is_always_defined(info: &Info) -> bool {
     match info.op {
         Bsf | Bsr | DisjointAdd | LooseMin | LooseMax => false,
         FloatAdd | FloatSub | FloatMul | FloatDiv | FloatSqrt | FloatResize => false,
+        Packed(x86::Packed::Each(opcode), _) => opcode.desc().shape != Some(Shape::FloatBinary),
         Shld | Shrd => info.bits != 16,
         _ => true,
     }
@@ -276,5 +282,8 @@ fn is_always_defined(info: &Info) -> bool {
 
 fn sets_all_flags(op: Op) -> bool {
     use Op::*;
-    matches!(op, Add | Adc | Sub | Sbb | And | Or | Xor | Neg | Xadd | Popcnt | FloatCompare)
+    matches!(
+        op,
+        Add | Adc | Sub | Sbb | And | Or | Xor | Neg | Xadd | FetchAdd | Popcnt | FloatCompare
+    )
 }
