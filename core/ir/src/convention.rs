@@ -113,6 +113,9 @@ pub(crate) struct Call {
     pub results: Vec<Operand>,
 }
 
+/// Gives the class of register that a constraint of inline asm asks for, if it asks for one.
+pub(crate) type AsmClasses = fn(constraint: &str, Ty) -> Option<RegClass>;
+
 pub(crate) trait Convention {
     /// Whether the module, given as text, has atomic instructions to be compiled to.
     fn has_threads(&self, module: &str) -> bool;
@@ -147,6 +150,9 @@ pub(crate) trait Convention {
 
     /// The name under which the back end compiles a function, if that is not its own.
     fn renamed(&self, name: &str, signature: &Signature) -> Option<&'static str>;
+
+    /// `None` if the target's inline asm is not read.
+    fn asm_classes(&self) -> Option<AsmClasses>;
 
     /// The size of a `va_list`.
     fn argument_list_bytes(&self) -> u64;

@@ -4,7 +4,7 @@
 //! are found beforehand, by a search that may find too many but never too few.
 
 use mirdiff_mir::text::ir;
-use mirdiff_mir::{Context, Text};
+use mirdiff_mir::{Context, SymbolKind, Text};
 use rustc_hash::FxHashMap;
 
 /// The kinds of metadata that let a back end take two accesses for disjoint.
@@ -40,6 +40,11 @@ impl Texts {
                 add(block_address(block));
             }
         }
+        for (at, keyword) in module.match_indices(" asm ") {
+            if let Some(text) = asm_text(&module[at + keyword.len()..]) {
+                context.declare(&asm_symbol(text), SymbolKind::External);
+            }
+        }
         Self { by_content, label }
     }
 
@@ -59,6 +64,20 @@ impl Texts {
     pub fn block_address(&self, block: &str) -> Option<Text> {
         self.by_content.get(&block_address(block)).copied()
     }
+}
+
+/// The name of the symbol that stands for the text of inline asm, as `llc` spells it.
+pub(crate) fn asm_symbol(text: &str) -> String {
+    let is_bare = text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.bytes().all(|byte| byte != b'$' && ir::is_name_byte(byte));
+    if is_bare { format!("&{text}") } else { format!("&\"{text}\"") }
+}
+
+/// The string after the few options that `text` may start with.
+fn asm_text(text: &str) -> Option<&str> {
+    const LONGEST_OPTIONS: usize = 64;
+    let open = text.bytes().take(LONGEST_OPTIONS).position(|byte| byte == b'"')?;
+    Some(text[open + 1..].split_once('"')?.0)
 }
 
 fn alias_metadata(kind: &str, node: &str) -> String {

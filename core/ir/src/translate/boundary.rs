@@ -5,7 +5,7 @@ use mirdiff_mir::{IntPredicate, Opcode, Operand, VReg};
 use smallvec::smallvec;
 
 use super::Translator;
-use crate::attributes::Attributes;
+use crate::attributes::{Attributes, Promise};
 use crate::builder::{Regs, plain};
 use crate::convention::{Call, Callee, Location, Passing, Plan, Route, Surroundings};
 use crate::header::{Parameter, Signature};
@@ -31,8 +31,9 @@ impl Exit {
     }
 }
 
+/// The alignment of the memory for a result that fits no registers. LLVM prefers 8 for any aggregate.
 fn result_align(ty: &IrType) -> u32 {
-    ty.align.min(16) as u32
+    ty.align.clamp(8, 1 << 31) as u32
 }
 
 impl<'a> Translator<'a> {
@@ -54,7 +55,10 @@ impl<'a> Translator<'a> {
             (leaves(&signature.result.ty)?, signature.result.attributes.extension);
         let routes = self.convention.results(&leaves, extension, self.surroundings(is_caller))?;
         if routes.is_none() {
-            let attributes = Attributes { is_result_address: true, ..Attributes::default() };
+            let align = Some(result_align(&signature.result.ty));
+            let promise = Promise { is_defined: true, align, ..Promise::default() };
+            let attributes =
+                Attributes { is_result_address: true, promise, ..Attributes::default() };
             signature
                 .parameters
                 .insert(0, Parameter { ty: self.module.layout.pointer(), attributes });
@@ -97,8 +101,8 @@ impl<'a> Translator<'a> {
             if let (true, &[reg]) = (attributes.is_returned, &regs[..]) {
                 self.exit.returned = Some(reg);
             }
+            let regs = self.promised(regs, attributes);
             if index >= hidden {
-                let regs = self.promised(regs, attributes);
                 let name = self.numbered(names.next().flatten());
                 self.define(name, regs)?;
             }

@@ -4,6 +4,7 @@ use mirdiff_mir::text::ir::IrTypeKind;
 use mirdiff_mir::{Block, InstFlags, Opcode, Symbol};
 
 use super::Translator;
+use super::asm::Asm;
 use super::metadata::Metadata;
 use super::values::Value;
 use crate::attributes::{Attributes, is_listed, skip_string_attribute};
@@ -13,9 +14,17 @@ use crate::header::{Parameter, Signature, read_convention};
 use crate::leaves::leaves;
 use crate::stop::{Read, Stop, require};
 
+#[derive(Clone, Copy)]
+pub(super) enum Called<'a> {
+    Function(Callee),
+    /// The name has no `llvm.` before it.
+    Intrinsic(Symbol, &'a str),
+    Asm(Asm<'a>),
+}
+
 /// A call as it is written.
 pub(super) struct Site<'a> {
-    pub callee: Callee,
+    pub called: Called<'a>,
     /// With the attributes of the callee's declaration too.
     pub signature: Signature,
     pub arguments: Vec<Regs>,
@@ -42,14 +51,20 @@ impl<'a> Translator<'a> {
         let site =
             self.site(true)?.ok_or_else(|| Stop::invalid("an `invoke` of debug information"))?;
         let [normal, pad] = site.targets.expect("an `invoke` has them");
-        let result = self.perform(site)?;
+        let (may_unwind, result) = (self.may_unwind(&site), self.perform(site)?);
         self.jump(normal);
-        if self.convention.exception_registers().is_some() {
+        if may_unwind {
             self.add_edge(pad);
         } else {
             self.add_dead_edge(pad);
         }
         Ok(result)
+    }
+
+    fn may_unwind(&self, site: &Site<'_>) -> bool {
+        site.targets.is_some()
+            && matches!(site.called, Called::Function(_))
+            && self.convention.exception_registers().is_some()
     }
 
     /// `None` for a call that takes metadata and means nothing.
@@ -73,10 +88,12 @@ impl<'a> Translator<'a> {
             return Ok(None);
         }
 
-        let callee = self.callee()?;
-        let declared = match callee {
-            Callee::Direct(symbol) => self.module.signature(symbol),
-            Callee::Indirect(_) => None,
+        let called = self.called()?;
+        let declared = match called {
+            Called::Function(Callee::Direct(symbol)) | Called::Intrinsic(symbol, _) => {
+                self.module.signature(symbol)
+            }
+            Called::Function(Callee::Indirect(_)) | Called::Asm(_) => None,
         };
         let mut result = Parameter { ty, attributes: Attributes::default() };
         inherit(&mut result, declared.map(|declared| &declared.result))?;
@@ -113,7 +130,7 @@ impl<'a> Translator<'a> {
         }
         let metadata = self.metadata()?;
         Ok(Some(Site {
-            callee,
+            called,
             signature,
             arguments,
             flags,
@@ -124,17 +141,23 @@ impl<'a> Translator<'a> {
         }))
     }
 
-    fn callee(&mut self) -> Read<Callee> {
-        if self.text.peek_word() == "asm" {
-            return Err(Stop::no_model("inline asm"));
+    fn called(&mut self) -> Read<Called<'a>> {
+        if self.text.eat_word("asm") {
+            return self.asm().map(Called::Asm);
         }
-        if self.text.starts_with("@") {
-            return Ok(Callee::Direct(self.symbol()?));
-        }
-        let address = self.value(self.module.layout.pointer())?.reg()?;
-        Ok(match self.code.known(address) {
-            Some(Known::Symbol(symbol)) => Callee::Direct(symbol),
-            _ => Callee::Indirect(address),
+        let symbol = if self.text.starts_with("@") {
+            self.symbol()?
+        } else {
+            let address = self.value(self.module.layout.pointer())?.reg()?;
+            let Some(Known::Symbol(symbol)) = self.code.known(address) else {
+                return Ok(Called::Function(Callee::Indirect(address)));
+            };
+            symbol
+        };
+        let name = self.module.context().symbol(symbol).name.trim_start_matches(['@', '"']);
+        Ok(match name.strip_prefix("llvm.") {
+            Some(intrinsic) => Called::Intrinsic(symbol, intrinsic),
+            None => Called::Function(Callee::Direct(symbol)),
         })
     }
 
@@ -173,22 +196,9 @@ impl<'a> Translator<'a> {
         Ok(bundles)
     }
 
-    fn intrinsic_name(&self, symbol: Symbol) -> Option<&'a str> {
-        self.module
-            .context()
-            .symbol(symbol)
-            .name
-            .trim_start_matches(['@', '"'])
-            .strip_prefix("llvm.")
-    }
-
     fn perform(&mut self, mut site: Site<'a>) -> Read<Option<Regs>> {
-        let intrinsic = match site.callee {
-            Callee::Direct(symbol) => self.intrinsic_name(symbol),
-            Callee::Indirect(_) => None,
-        };
         if let Some((tag, _)) = site.bundles.first()
-            && intrinsic != Some("assume")
+            && !matches!(site.called, Called::Intrinsic(_, "assume"))
         {
             return Err(Stop::no_model(format!("the operand bundle `{}`", tag.escape_debug())));
         }
@@ -201,16 +211,16 @@ impl<'a> Translator<'a> {
         }
 
         let result = site.signature.result.clone();
-        let mut regs = match intrinsic {
-            Some(name) => self.intrinsic(name, &site)?,
-            None => {
-                let may_unwind =
-                    site.targets.is_some() && self.convention.exception_registers().is_some();
+        let mut regs = match site.called {
+            Called::Intrinsic(_, name) => self.intrinsic(name, &site)?,
+            Called::Asm(asm) => self.emit_asm(asm, &site)?,
+            Called::Function(callee) => {
+                let may_unwind = self.may_unwind(&site);
                 if may_unwind {
                     self.code.emit(Opcode::InvokeRegionStart, &[]);
                     self.exception_label();
                 }
-                let regs = self.emit_call(site.callee, site.signature, site.arguments)?;
+                let regs = self.emit_call(callee, site.signature, site.arguments)?;
                 if may_unwind {
                     self.exception_label();
                 }
@@ -223,7 +233,7 @@ impl<'a> Translator<'a> {
         }
         self.assume_returned(&regs, returned);
         for (reg, leaf) in regs.iter_mut().zip(leaves(&result.ty)?) {
-            if leaf.is_float && intrinsic.is_none() {
+            if leaf.is_float && matches!(site.called, Called::Function(_)) {
                 *reg = self.code.with_fast_math(*reg, site.flags);
             }
             *reg = self.code.promised(*reg, &site.metadata.promise);

@@ -7,6 +7,7 @@
 mod addresses;
 mod aggregates;
 mod arithmetic;
+mod asm;
 mod blocks;
 mod boundary;
 mod calls;

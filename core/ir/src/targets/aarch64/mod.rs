@@ -7,8 +7,8 @@ use mirdiff_mir::{Opcode, Operand, PhysReg, RegClass, Target, Ty};
 use crate::attributes::Extension;
 use crate::builder::{Builder, Regs};
 use crate::convention::{
-    Call, Callee, Convention, Copied, Location, Passing, Plan, Route, StackArea, Surroundings,
-    widened,
+    AsmClasses, Call, Callee, Convention, Copied, Location, Passing, Plan, Route, StackArea,
+    Surroundings, widened,
 };
 use crate::header::{Parameter, Signature};
 use crate::leaves::{Leaf, leaves};
@@ -57,8 +57,6 @@ impl Free {
             return Ok(Route::whole(location, ty, Extension::Any));
         }
         if ty.bits() > 64 {
-            // A pair starts at an even register.
-            self.general = &self.general[self.general.len() % 2..];
             let locations = match self.general.split_off(..2) {
                 Some(pair) => [pair[0], pair[1]].map(Location::Register),
                 None => self.stack.pair(),
@@ -75,7 +73,7 @@ impl Free {
         Ok(route)
     }
 
-    fn argument(&mut self, parameter: &Parameter) -> Read<Passing> {
+    fn argument(&mut self, parameter: &Parameter, is_caller: bool) -> Read<Passing> {
         if let Some(copy) = Copied::of(parameter) {
             return Ok(self.stack.copy(copy));
         }
@@ -96,8 +94,19 @@ impl Free {
                 ));
             }
         } else {
+            // Only SelectionDAG clears the rest of the byte of a boolean in an aggregate, and counts on that.
+            let is_unsettled = is_caller && parameter.ty.scalar_bits().is_none();
             for leaf in leaves {
-                routes.push(self.route(leaf, attributes.extension)?);
+                if leaf.ty.is_scalar() && leaf.ty.bits() > 64 {
+                    // A pair starts at an even register.
+                    self.general = &self.general[self.general.len() % 2..];
+                }
+                let route = self.route(leaf, attributes.extension)?;
+                routes.push(if is_unsettled {
+                    Route { extension: Extension::Any, ..route }
+                } else {
+                    route
+                });
             }
         }
         Ok(Passing::Leaves(routes))
@@ -126,10 +135,10 @@ impl Convention for Aapcs {
         true
     }
 
-    fn arguments(&self, signature: &Signature, _: Surroundings) -> Read<Plan> {
+    fn arguments(&self, signature: &Signature, context: Surroundings) -> Read<Plan> {
         let (mut free, mut plan) = (Free::new(), Plan::default());
         for parameter in &signature.parameters {
-            plan.arguments.push(free.argument(parameter)?);
+            plan.arguments.push(free.argument(parameter, context.is_caller)?);
         }
         plan.stack_bytes = free.stack.bytes.next_multiple_of(8);
         Ok(plan)
@@ -159,6 +168,10 @@ impl Convention for Aapcs {
 
     fn exception_registers(&self) -> Option<[PhysReg; 2]> {
         Some(["x0", "x1"].map(register))
+    }
+
+    fn asm_classes(&self) -> Option<AsmClasses> {
+        None
     }
 
     fn checks_signatures(&self) -> bool {

@@ -8,7 +8,7 @@ use smallvec::smallvec;
 use crate::attributes::Extension;
 use crate::builder::{Builder, Regs};
 use crate::convention::{
-    Call, Callee, Convention, Copied, Extra, Location, Passing, Plan, Route, StackArea,
+    AsmClasses, Call, Callee, Convention, Copied, Extra, Location, Passing, Plan, Route, StackArea,
     Surroundings, widened,
 };
 use crate::header::Signature;
@@ -95,6 +95,10 @@ impl Convention for Basic {
     }
 
     fn exception_registers(&self) -> Option<[PhysReg; 2]> {
+        None
+    }
+
+    fn asm_classes(&self) -> Option<AsmClasses> {
         None
     }
 

@@ -1,14 +1,16 @@
 //! The System V convention of x86-64, for the types that a front end has left in a signature.
 
+mod asm;
 mod variadic;
 
 use mirdiff_mir::targets::x86::{self, CSR_64, RAX, RCX, RDX};
+use mirdiff_mir::text::ir::IrTypeKind;
 use mirdiff_mir::{Opcode, Operand, PhysReg, RegClass, Target, Ty};
 
 use crate::attributes::Extension;
 use crate::builder::{Builder, Regs};
 use crate::convention::{
-    Call, Callee, Convention, Copied, Extra, Location, Passing, Plan, Route, StackArea,
+    AsmClasses, Call, Callee, Convention, Copied, Extra, Location, Passing, Plan, Route, StackArea,
     Surroundings, widened,
 };
 use crate::header::Signature;
@@ -23,6 +25,9 @@ struct Free<'a> {
     general: &'a [PhysReg],
     vector: &'a [PhysReg],
     stack: StackArea,
+    /// Whether an `i128` has passed over the last register. Some releases give that to a later
+    /// argument, and some don't.
+    has_skipped: bool,
 }
 
 fn part(root: PhysReg, bits: u32) -> PhysReg {
@@ -43,7 +48,8 @@ fn in_vector_register(leaf: Leaf) -> Read<Option<Ty>> {
 }
 
 impl Free<'_> {
-    fn argument(&mut self, leaf: Leaf, extension: Extension, context: Surroundings) -> Read<Route> {
+    /// `has_fixed_place` says whether all releases put it on the stack alike, if it is a wide integer.
+    fn argument(&mut self, leaf: Leaf, extension: Extension, has_fixed_place: bool) -> Read<Route> {
         if let Some(piece) = in_vector_register(leaf)? {
             let location = match self.vector.split_off_first() {
                 Some(&reg) => Location::Register(reg),
@@ -51,7 +57,12 @@ impl Free<'_> {
             };
             return Ok(Route::whole(location, piece, Extension::Any));
         }
+        let disputed =
+            || Stop::no_model("a wide integer argument whose place depends on the release");
         if leaf.ty.bits() <= 64 {
+            if self.has_skipped {
+                return Err(disputed());
+            }
             let piece = widened(leaf.ty, 32);
             let location = match self.general.split_off_first() {
                 Some(&root) => Location::Register(part(root, piece.bits())),
@@ -63,12 +74,10 @@ impl Free<'_> {
             self.general = rest;
             return Ok(Route::halves([*low, *high].map(Location::Register), extension));
         }
-        // Releases differ in whether the last register takes a half, stays free, or is skipped.
-        if !self.general.is_empty() || !context.aligns_i128 || leaf.ty != Ty::S128 {
-            return Err(Stop::no_model(
-                "a wide integer argument whose place depends on the release",
-            ));
+        if !has_fixed_place {
+            return Err(disputed());
         }
+        self.has_skipped |= !self.general.is_empty();
         Ok(Route::halves(self.stack.pair(), extension))
     }
 }
@@ -80,16 +89,24 @@ impl Convention for SystemV {
 
     fn arguments(&self, signature: &Signature, context: Surroundings) -> Read<Plan> {
         let [general, vector] = &Target::X86_64.registers().arguments;
-        let mut free = Free { general, vector, stack: StackArea::default() };
+        let mut free = Free { general, vector, stack: StackArea::default(), has_skipped: false };
         let mut plan = Plan::default();
         for parameter in &signature.parameters {
             if let Some(copy) = Copied::of(parameter) {
                 plan.arguments.push(free.stack.copy(copy));
                 continue;
             }
+            // Releases whose data layout does not align `i128` split it between a register and the stack.
+            let has_fixed_place = context.aligns_i128
+                && matches!(parameter.ty.kind, IrTypeKind::Int { bits: 128 })
+                && (context.is_caller || signature.variadic_from.is_none());
             let mut routes = Vec::new();
             for leaf in leaves(&parameter.ty)? {
-                routes.push(free.argument(leaf, parameter.attributes.extension, context)?);
+                routes.push(free.argument(
+                    leaf,
+                    parameter.attributes.extension,
+                    has_fixed_place,
+                )?);
             }
             plan.arguments.push(Passing::Leaves(routes));
         }
@@ -152,6 +169,10 @@ impl Convention for SystemV {
 
     fn start_variadic(&self, _: &mut Incoming, code: &mut Builder, plan: &Plan) -> Read<Regs> {
         Ok(variadic::start(code, plan))
+    }
+
+    fn asm_classes(&self) -> Option<AsmClasses> {
+        Some(asm::class)
     }
 
     fn renamed(&self, _: &str, _: &Signature) -> Option<&'static str> {
