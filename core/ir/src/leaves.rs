@@ -22,11 +22,15 @@ pub(crate) type Leaves = SmallVec<[Leaf; 2]>;
 
 pub(crate) fn leaves(ty: &IrType) -> Read<Leaves> {
     if ty.leaves > MAX_LEAVES {
-        return Err(Stop::no_model(format!("a value of more than {MAX_LEAVES} parts")));
+        return Err(too_many_parts());
     }
     let mut leaves = Leaves::new();
     collect(ty, 0, &mut leaves)?;
     Ok(leaves)
+}
+
+fn too_many_parts() -> Stop {
+    Stop::no_model(format!("a value of more than {MAX_LEAVES} parts"))
 }
 
 fn collect(ty: &IrType, offset: u64, leaves: &mut Leaves) -> Read {
@@ -36,6 +40,10 @@ fn collect(ty: &IrType, offset: u64, leaves: &mut Leaves) -> Read {
             for index in 0..*length {
                 collect(element, offset + index * element.bytes, leaves)?;
             }
+        }
+        // Empty fields take time too.
+        IrTypeKind::Struct { fields, .. } if fields.len() as u64 > MAX_LEAVES => {
+            return Err(too_many_parts());
         }
         IrTypeKind::Struct { fields, .. } => {
             for (start, field) in fields {

@@ -74,7 +74,7 @@ impl Module {
             return Err(error(1, "big-endian IR has no model"));
         }
         let mut embedded: String = text.lines().flat_map(|line| [line.trim(), "\n"]).collect();
-        if context.find_symbol(RESUME).is_none() && text.contains("resume ") {
+        if context.find_symbol(RESUME).is_none() && text.contains("resume") {
             let callee = Callee { no_return: true, ..Callee::default() };
             context.declare(RESUME, SymbolKind::Function(callee));
             embedded.extend(["declare void ", RESUME, "(i8*) noreturn\n"]);

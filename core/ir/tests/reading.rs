@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use mirdiff_interp::Program;
+use mirdiff_interp::{Input, Machine, Program, Value};
 use mirdiff_ir::{MAX_NESTING, Module, Obstacle, Unsupported};
 use mirdiff_mir::{Function, Target, text};
 
@@ -124,6 +124,30 @@ fn functions_print_as_mir_that_reads_back() {
             mirdiff_mir::verify(&again).unwrap();
         }
     }
+}
+
+#[test]
+fn a_variadic_function_finds_its_arguments() {
+    // Follows the list to the second register that is still free, as `va_arg` would.
+    let function = translate(
+        "declare void @llvm.va_start.p0(ptr)
+        define i64 @f(i64 %named, double %float, ...) {
+          %list = alloca { i32, i32, ptr, ptr }
+          call void @llvm.va_start.p0(ptr %list)
+          %fields = load { i32, i32, ptr, ptr }, ptr %list
+          %offset = extractvalue { i32, i32, ptr, ptr } %fields, 0
+          %area = extractvalue { i32, i32, ptr, ptr } %fields, 3
+          %first = getelementptr i8, ptr %area, i32 %offset
+          %second = getelementptr i64, ptr %first, i32 1
+          %r = load i64, ptr %second
+          ret i64 %r
+        }",
+    );
+    let (program, mut machine) =
+        (Program::original(&function.unwrap()).unwrap(), Machine::default());
+    let outcome =
+        machine.run(&program, &Input { args: vec![10, 11, 12, 13], ..Input::default() }, 1000);
+    assert_eq!(outcome.results()[0].1, Value::new(12));
 }
 
 #[test]

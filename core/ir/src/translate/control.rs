@@ -96,9 +96,7 @@ impl Translator<'_> {
     pub(super) fn landing_pad(&mut self) -> Read<Regs> {
         let ty = self.text.ty()?;
         self.text.eat_word("cleanup");
-        while self.text.clone().label().is_none()
-            && (self.text.eat_word("catch") || self.text.eat_word("filter"))
-        {
+        while self.text.eat_word("catch") || self.text.eat_word("filter") {
             self.typed_value()?;
         }
         let types = [self.code.pointer_ty(), Ty::S32];

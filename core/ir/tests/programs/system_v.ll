@@ -23,3 +23,15 @@ define { i1, i16, i64 } @three_results(i1 %a, i16 %b) {
 define <4 x i32> @vectors([8 x double] %a, <4 x i32> %b) {
   ret <4 x i32> %b
 }
+
+define i32 @computed_goto(i1 %c) {
+  %to = select i1 %c, ptr blockaddress(@computed_goto, %yes), ptr blockaddress(@computed_goto, %no)
+  store ptr %to, ptr @chosen
+  indirectbr ptr %to, [label %yes, label %no, label %yes]
+yes:
+  ret i32 1
+no:
+  ret i32 2
+}
+
+@chosen = dso_local global ptr null
