@@ -210,7 +210,9 @@ impl<'a> Translator<'a> {
             }
         }
 
-        let result = site.signature.result.clone();
+        let mut result = site.signature.result.clone();
+        // A back end asserts the alignment of a result, and a false assertion is worse than poison.
+        result.attributes.promise.is_defined |= result.attributes.promise.align.is_some();
         let mut regs = match site.called {
             Called::Intrinsic(_, name) => self.intrinsic(name, &site)?,
             Called::Asm(asm) => self.emit_asm(asm, &site)?,

@@ -69,6 +69,11 @@ none:
   ret void
 }
 
+define ptr @aligned_result(ptr %callee) {
+  %r = call align 16 ptr %callee()
+  ret ptr %r
+}
+
 define i32 @indirect(ptr %callee, i32 %a) {
   %r = tail call i32 %callee(i32 %a, ptr @print)
   ret i32 %r

@@ -63,12 +63,16 @@ impl Free<'_> {
             if self.has_skipped {
                 return Err(disputed());
             }
-            let piece = widened(leaf.ty, 32);
-            let location = match self.general.split_off_first() {
-                Some(&root) => Location::Register(part(root, piece.bits())),
-                None => self.stack.slot(8),
+            let Some(&root) = self.general.split_off_first() else {
+                // Not every selector extends a narrow integer on the stack.
+                return Ok(Route::whole(self.stack.slot(8), widened(leaf.ty, 8), extension));
             };
-            return Ok(Route::whole(location, piece, extension));
+            let piece = widened(leaf.ty, 32);
+            return Ok(Route::whole(
+                Location::Register(part(root, piece.bits())),
+                piece,
+                extension,
+            ));
         }
         if let [low, high, rest @ ..] = self.general {
             self.general = rest;
