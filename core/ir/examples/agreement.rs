@@ -72,8 +72,12 @@ impl Survey {
         if self.only.is_some() {
             println!("{function}\n{after}");
         }
-        match Oracle::new(Effort::THOROUGH).judge(&Case::new(function), after) {
-            Verdict::Agrees { compared: 0 } => "inconclusive".to_owned(),
+        let mut oracle = Oracle::new(Effort::THOROUGH);
+        match oracle.judge(&Case::new(function), after) {
+            Verdict::Agrees { compared: 0 } => {
+                println!("{path} {} inconclusive: {}", after.name, oracle.why_inconclusive());
+                "inconclusive".to_owned()
+            }
             Verdict::Agrees { .. } => "agrees".to_owned(),
             Verdict::Differs(mismatch) => {
                 let sides = mismatch

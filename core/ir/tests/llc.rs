@@ -13,7 +13,8 @@ use mirdiff_test_support::{in_repository, run, test};
 fn pipelines(target: Target) -> &'static [&'static str] {
     match target {
         Target::AArch64 => &["-O0 -global-isel -global-isel-abort=1 -stop-after=irtranslator"],
-        Target::X86_64 | Target::Wasm32 => &["-O2 -stop-after=finalize-isel"],
+        Target::X86_64 => &["-O0 -stop-after=finalize-isel", "-O2 -stop-after=finalize-isel"],
+        Target::Wasm32 => &["-O2 -stop-after=finalize-isel"],
     }
 }
 

@@ -128,9 +128,7 @@ impl Translator<'_> {
         let size = ty.bytes.clamp(1, 16).next_power_of_two() as u32;
         let mut access =
             MemOperand { flags, ..plain(if orderings == 0 { natural_align(ty) } else { size }) };
-        if self.is_for_one_thread()? {
-            return Err(Stop::no_model("an atomic access for one thread"));
-        }
+        access.is_single_thread = self.is_for_one_thread()?;
         for ordering in
             [&mut access.ordering, &mut access.failure_ordering].into_iter().take(orderings)
         {

@@ -100,7 +100,7 @@ define i32 @locals(ptr %source) {
 
 define i32 @atomics(ptr %p, i32 %a) {
   %old = load atomic i32, ptr %p acquire, align 4
-  store atomic i32 %a, ptr %p release, align 4
+  store atomic i32 %a, ptr %p syncscope("singlethread") release, align 4
   %before = atomicrmw xchg ptr %p, i32 %old seq_cst
   %pair = cmpxchg weak ptr %p, i32 %a, i32 %before acq_rel monotonic, align 4
   fence syncscope("singlethread") seq_cst
