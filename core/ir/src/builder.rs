@@ -253,9 +253,9 @@ impl Builder {
         self.function.set_mem_operands(inst, &mems);
     }
 
-    pub fn copy_memory(&mut self, to: VReg, from: VReg, bytes: u64, align: u32) {
+    pub fn copy_memory(&mut self, to: VReg, from: VReg, bytes: u64, aligns: [u32; 2]) {
         let length = self.int(self.index_ty(), bytes.into());
-        self.bulk(Opcode::MemCpy, [to, from, length], &[plain(align); 2]);
+        self.bulk(Opcode::MemCpy, [to, from, length], &aligns.map(plain));
     }
 }
 

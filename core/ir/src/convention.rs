@@ -181,13 +181,15 @@ pub(crate) struct Surroundings {
 #[derive(Default)]
 pub(crate) struct StackArea {
     pub bytes: u64,
+    /// The greatest alignment among them; zero if there are none.
+    pub align: u64,
 }
 
 impl StackArea {
     /// The offset of room for one more.
     pub fn take(&mut self, bytes: u64, align: u64) -> u64 {
         let offset = self.bytes.next_multiple_of(align);
-        self.bytes = offset + bytes;
+        (self.bytes, self.align) = (offset + bytes, self.align.max(align));
         offset
     }
 

@@ -7,7 +7,7 @@ use crate::builder::{Builder, Regs, plain};
 use crate::convention::{Convention, Extra, Location, Passing, Plan, Route};
 use crate::leaves::align_at;
 
-/// The alignment of the stack pointer at a call, on every target, and of a variadic call's buffer.
+/// On every target, the alignment of the arguments on the stack and of a variadic call's buffer.
 pub(crate) const STACK_ALIGN: u32 = 16;
 
 /// The values of one call or return, on their way out.
@@ -26,7 +26,7 @@ impl Outgoing {
         for (passing, argument) in plan.arguments.iter().zip(&mut arguments) {
             if let Passing::AddressOfCopy { copy, .. } = passing {
                 let address = code.temporary(copy.bytes, copy.align);
-                code.copy_memory(address, argument[0], copy.bytes, copy.align);
+                code.copy_memory(address, argument[0], copy.bytes, [copy.align; 2]);
                 argument[0] = address;
             }
         }
@@ -40,7 +40,7 @@ impl Outgoing {
                 Passing::AddressOfCopy { route, .. } => outgoing.send(code, route, argument[0]),
                 Passing::CopyOnStack { offset, copy } => {
                     let to = outgoing_address(code, *offset);
-                    code.copy_memory(to, argument[0], copy.bytes, copy.align.min(STACK_ALIGN));
+                    code.copy_memory(to, argument[0], copy.bytes, [1, copy.align]);
                 }
             }
         }
@@ -96,7 +96,7 @@ impl Outgoing {
             Location::Stack { offset, bytes } => {
                 let filled = code.resize(Opcode::AnyExt, piece, 8 * bytes);
                 let address = outgoing_address(code, offset);
-                code.store(filled, address, plain(align_at(STACK_ALIGN, offset)));
+                code.store(filled, address, plain(1));
             }
             Location::Buffer { offset } => {
                 let address = code.offset(self.buffer.expect("the plan has a buffer"), offset);
@@ -115,6 +115,7 @@ impl Outgoing {
     }
 }
 
+/// Nothing is known of its alignment, since only frame lowering aligns the stack pointer.
 fn outgoing_address(code: &mut Builder, offset: u64) -> VReg {
     let register = code.function.registers().stack_pointer.expect("arguments are on the stack");
     let base = code.define(Opcode::Copy, code.pointer_ty(), &[Operand::read(register)]);

@@ -102,7 +102,7 @@ impl Translator<'_> {
             (Intrinsic::StartArguments, &[list]) => self.start_arguments(list)?,
             (Intrinsic::CopyArguments, &[to, from]) => {
                 let align = self.code.pointer_ty().bytes();
-                self.code.copy_memory(to, from, self.convention.argument_list_bytes(), align);
+                self.code.copy_memory(to, from, self.convention.argument_list_bytes(), [align; 2]);
             }
             (Intrinsic::Trap, []) => {
                 self.code.emit(Opcode::Trap, &[]);

@@ -52,7 +52,7 @@ define void @in_memory(ptr sret(%triple) align 4 %result, ptr byval(%triple) ali
 }
 
 define void @passes_copy(ptr %p) {
-  call void @take_copy(i32 1, ptr byval(%triple) align 4 %p)
+  call void @take_copy(i32 1, ptr byval(i64) align 16 %p)
   ret void
 }
 
@@ -103,7 +103,7 @@ declare dso_local i1 @give_boolean()
 declare dso_local void @take_many(i64, i64, i64, i64, i64, i64, i64, i64, i32, i8)
 declare dso_local i128 @take_wide(i32, i128)
 declare dso_local [9 x i32] @give_large(i32)
-declare dso_local void @take_copy(i32, ptr byval(%triple) align 4)
+declare dso_local void @take_copy(i32, ptr byval(i64) align 16)
 declare dso_local void @print(ptr, ...)
 declare dso_local i32 @may_throw(i32)
 declare dso_local void @stop() noreturn

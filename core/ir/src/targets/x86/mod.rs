@@ -114,7 +114,8 @@ impl Convention for SystemV {
             }
             plan.arguments.push(Passing::Leaves(routes));
         }
-        plan.stack_bytes = free.stack.bytes;
+        let align = if context.is_caller { free.stack.align.max(1) } else { 1 };
+        plan.stack_bytes = free.stack.bytes.next_multiple_of(align);
         if signature.variadic_from.is_some() {
             let count = (vector.len() - free.vector.len()) as u8;
             plan.extra = Some(Extra::VectorCount { register: part(RAX, 8), count });
