@@ -2,7 +2,8 @@
 
 use mirdiff_mir::{AccessFlags, MemOperand, Ordering};
 
-use crate::layout::{Region, is_plain};
+use crate::frames::Frames;
+use crate::layout::{Region, STACK_POINTER, is_plain};
 use crate::memory::region_of;
 use crate::primitives::{Address, Place};
 use crate::value::mask;
@@ -57,14 +58,37 @@ impl Machine {
     ) -> Result<u64, Ub> {
         let base =
             self.slots.read(Place::low(at.base, self.pointer_bits)).defined().ok_or(Ub::Address)?;
-        let address = u128::from((base as u64).wrapping_add(at.offset));
-        if address + u128::from(bytes) > mask(self.pointer_bits) {
+        let address = (base as u64).wrapping_add(at.offset);
+        self.require_address(address, bytes, align_log2).map(|()| address)
+    }
+
+    #[inline]
+    pub(crate) fn require_address(
+        &self,
+        address: u64,
+        bytes: u64,
+        align_log2: u8,
+    ) -> Result<(), Ub> {
+        if u128::from(address) + u128::from(bytes) > mask(self.pointer_bits) {
             return Err(Ub::OutOfBounds);
         }
         if address.trailing_zeros() < align_log2.into() {
             return Err(Ub::Misaligned);
         }
-        Ok(address as u64)
+        Ok(())
+    }
+
+    /// Adds the event of a volatile or atomic access. Where frames differ, so do the addresses in them.
+    fn record_access(&mut self, program: &Program, kind: EventKind, address: u64, access: Access) {
+        let has_moved = program.frames != Frames::Same && program.layout.is_in_frame(address);
+        // Selection splits an access that no one instruction can make.
+        self.outcome.accesses_unspecified |= program.frames == Frames::Matched
+            && self.tracking
+            && access.ordering.is_none()
+            && !matches!(access.bytes, 1 | 2 | 4 | 8);
+        let address = if has_moved { STACK_POINTER } else { address };
+        self.record_ordered(kind, address, access.ordering).is_single_thread =
+            access.is_single_thread;
     }
 
     #[inline]
@@ -147,13 +171,13 @@ impl Machine {
                 && is_repeat
                 && access.ordering.is_none()
                 && !program.promises.has_volatile_bulk
+                && program.frames != Frames::Matched
                 && layout.find(address, bytes).map(region_of) == Ok(Region::Shared)
             {
                 value.bits ^=
                     u128::from(hash::mix(self.seed, events.len() as u64)) & mask(access.bits());
             }
-            self.record_ordered(EventKind::Load(access.bytes), address, access.ordering)
-                .is_single_thread = access.is_single_thread;
+            self.record_access(program, EventKind::Load(access.bytes), address, access);
         }
         Ok(value)
     }
@@ -167,13 +191,24 @@ impl Machine {
         value: Value,
     ) -> Result<(), Halt> {
         let address = self.checked_address(at, access.bytes.into(), access.align_log2)?;
+        self.store_at(program, address, access, value)
+    }
+
+    #[inline]
+    pub(crate) fn store_at(
+        &mut self,
+        program: &Program,
+        address: u64,
+        access: Access,
+        value: Value,
+    ) -> Result<(), Halt> {
+        self.require_alive(program, address)?;
         let value = if access.is_deletable { as_stored(value, access.bits()) } else { value };
         self.memory.write(&program.layout, address, access.bytes.into(), value)?;
         self.note_access(program, address, access, false);
         if access.ordered {
             self.outcome.values.push((Label::Index(0), value));
-            self.record_ordered(EventKind::Store(access.bytes), address, access.ordering)
-                .is_single_thread = access.is_single_thread;
+            self.record_access(program, EventKind::Store(access.bytes), address, access);
         }
         Ok(())
     }

@@ -3,10 +3,10 @@
 use crate::access::as_stored;
 use crate::layout::Layout;
 use crate::lower::Decoder;
-use crate::primitives::{Address, Op, Place};
+use crate::primitives::{Op, Place, Wide};
 use crate::{Halt, Machine, Ub};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum BulkKind {
     /// The ranges must be the same, or not overlap.
     Copy,
@@ -25,6 +25,15 @@ pub(crate) struct Bulk {
     pub volatile: bool,
 }
 
+/// A [`Bulk`] with its values.
+pub(crate) struct Transfer {
+    pub kind: BulkKind,
+    pub to: Wide,
+    pub source: Wide,
+    pub length: Wide,
+    pub align_log2: [u8; 2],
+}
+
 impl Decoder<'_> {
     pub fn bulk(&mut self, bulk: Bulk) {
         self.code.emit(Op::Bulk(self.program.bulks.len() as u32));
@@ -35,18 +44,35 @@ impl Decoder<'_> {
 impl Machine {
     pub(crate) fn bulk(&mut self, layout: &Layout, bulk: &Bulk) -> Result<(), Halt> {
         self.outcome.accesses_unspecified |= bulk.volatile;
-        let length = self.slots.read(bulk.length).defined().ok_or(Ub::Address)?;
+        let [to, source, length] =
+            [bulk.to, bulk.source, bulk.length].map(|place| self.slots.read(place));
+        self.transfer(
+            layout,
+            Transfer { kind: bulk.kind, to, source, length, align_log2: bulk.align_log2 },
+        )
+    }
+
+    /// Checks that a range is aligned, and is in one object or in plain memory.
+    pub(crate) fn require_range(
+        &self,
+        layout: &Layout,
+        address: u64,
+        bytes: u64,
+        align_log2: u8,
+    ) -> Result<(), Ub> {
+        self.require_address(address, bytes, align_log2)?;
+        layout.find(address, bytes).map(drop)
+    }
+
+    pub(crate) fn transfer(&mut self, layout: &Layout, bulk: Transfer) -> Result<(), Halt> {
+        let length = bulk.length.defined().ok_or(Ub::Address)?;
         let length = u64::try_from(length).map_err(|_| Ub::OutOfBounds)?;
         if length == 0 {
             return Ok(());
         }
-        let check = |pointer: Place, align_log2| {
-            let address = self.checked_address(
-                Address { base: pointer.slot, offset: 0 },
-                length,
-                align_log2,
-            )?;
-            layout.find(address, length).map(|_| address)
+        let check = |pointer: Wide, align_log2| {
+            let address = pointer.defined().ok_or(Ub::Address)? as u64;
+            self.require_range(layout, address, length, align_log2).map(|()| address)
         };
         let to = check(bulk.to, bulk.align_log2[0])?;
         let copies = bulk.kind != BulkKind::Set;
@@ -60,7 +86,7 @@ impl Machine {
             self.outcome.footprint.note_range(address, length);
         }
 
-        let byte = as_stored(self.slots.read(bulk.source).truncated(8).into(), 8);
+        let byte = as_stored(bulk.source.truncated(8).into(), 8);
         let repeated = byte.map(|byte| byte * (u128::MAX / 0xff));
         let pieces =
             (0..length).step_by(16).map(|offset| (offset, (length - offset).min(16) as u32));

@@ -9,11 +9,12 @@ use std::ops::Range;
 use mirdiff_mir::{CalleeMemory, RegMask, Rights};
 use smallvec::SmallVec;
 
+use crate::frames::{Frames, PureCall};
 use crate::memory::View;
 use crate::outcome::Tail;
 use crate::primitives::{Place, Wide};
 use crate::value::mask;
-use crate::{CallName, EventKind, Halt, Label, Machine, Program, Supplier, Ub, hash};
+use crate::{CallName, EventKind, Halt, Label, Machine, Program, Supplier, Ub, Value, hash};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Callee {
@@ -41,6 +42,9 @@ pub(crate) struct Opaque {
     /// Receives the hash that the results are made from.
     pub digest: Place,
 }
+
+/// Each is `None` if it is not defined.
+type Pointers = SmallVec<[Option<u64>; 8]>;
 
 /// The last call of a run so far.
 #[derive(Clone, Copy)]
@@ -76,8 +80,7 @@ impl Machine {
     pub(crate) fn finish(&mut self, program: &Program, results: &Range<u32>) {
         self.observe(program, results);
         self.memory.snapshot(false, &mut self.outcome.chunks);
-        self.outcome.stack_pointer =
-            program.stack_pointer.map(|(reg, place)| (reg, self.slots.read(place).into()));
+        self.check_saved_registers(program);
         let Some(last) = self.last_call.filter(|last| last.events == self.outcome.events.len())
         else {
             return;
@@ -102,14 +105,30 @@ impl Machine {
         }
     }
 
+    fn check_saved_registers(&mut self, program: &Program) {
+        for &(reg, place, first) in &program.saved_registers {
+            let values = [Value::new(first), self.slots.read(place).into()];
+            if values[0] != values[1] {
+                self.outcome.spoiled = Some((reg, values));
+            }
+        }
+    }
+
     pub(crate) fn call(&mut self, program: &Program, index: u32) -> Result<(), Halt> {
         let call = &program.calls[index as usize];
         let address = match call.callee {
             Callee::Direct(address) => address,
             Callee::Indirect(place) => self.slots.read(place).defined().ok_or(Ub::Address)? as u64,
         };
+        if let Some(routine) = program.layout.routine(address)
+            && let Some(result) = self.run_routine(program, call, routine)
+        {
+            return result;
+        }
         let promises = program.layout.callee(address);
-        let leaves = call.is_tail || promises.no_return;
+        let is_caught =
+            || program.labelled(&call.results).iter().any(|&(label, _)| label == Label::THROWS);
+        let leaves = call.is_tail || promises.no_return && !is_caught();
         let writes = matches!(promises.memory, CalleeMemory::Any | CalleeMemory::WritesSome);
         let is_event = writes || leaves || !promises.no_unwind;
         let rights = match promises.memory {
@@ -117,9 +136,20 @@ impl Machine {
             CalleeMemory::Reads => program.layout.rights(address).unwrap_or(Rights::READS_OTHER),
             _ => program.layout.rights(address).unwrap_or(Rights::empty()),
         };
-        let view = self.view_of(program, call, rights)?;
+        let first = self.outcome.values.len();
         if is_event {
             self.observe(program, &call.arguments);
+            if program.frames == Frames::Matched {
+                self.open_frame(program, first, call.is_tail)?;
+            }
+        }
+        let pointers = if rights.is_empty() {
+            SmallVec::new()
+        } else {
+            self.pointers(program, call, is_event)
+        };
+        let view = self.view_of(program, &pointers, rights)?;
+        if is_event {
             if promises.memory == CalleeMemory::Any {
                 self.memory.publish(&mut self.outcome.chunks);
             } else if writes && !view.is_empty() {
@@ -128,19 +158,25 @@ impl Machine {
             self.outcome.record(EventKind::Call, address);
         }
         if rights.intersects(Rights::WRITES) {
-            self.use_limited_writes(program, call, rights)?;
+            self.use_limited_writes(program, pointers, rights)?;
         }
         if leaves {
             if call.is_tail && !promises.no_return {
                 self.outcome.tail = Tail::Made(address);
+                self.check_saved_registers(program);
                 self.memory.snapshot(false, &mut self.outcome.chunks);
             }
             return Err(Halt::Left);
         }
 
+        if program.frames != Frames::Same {
+            self.lose_stack_below(program)?;
+        }
         let state = if writes {
             self.calls_made += 1;
             Some(self.calls_made)
+        } else if program.frames == Frames::Matched {
+            self.match_pure_call(program, call, address, view)
         } else {
             self.hash_of_inputs(program, call, &view)
         };
@@ -194,24 +230,91 @@ impl Machine {
     }
 
     /// The values of the arguments that are as wide as a pointer. Any of them counts as one.
-    fn pointers(&self, program: &Program, call: &Call) -> SmallVec<[Option<u64>; 8]> {
-        let places = program.labelled(&call.arguments).iter().map(|&(_, place)| place);
-        let places = places.filter(|place| place.bits() == self.pointer_bits);
-        places.map(|place| self.slots.read(place).defined().map(|bits| bits as u64)).collect()
+    fn pointers(&mut self, program: &Program, call: &Call, is_event: bool) -> Pointers {
+        let is_matched = program.frames == Frames::Matched;
+        if is_matched && !self.tracking {
+            return self.frame.pointers.drain(..).map(Some).collect();
+        }
+        let mut pointers = Pointers::new();
+        for &(_, place) in program.labelled(&call.arguments) {
+            if place.bits() == self.pointer_bits {
+                let pointer = self.slots.read(place).defined();
+                pointers.push(pointer.map(|pointer| self.memory.resolve(pointer as u64)));
+            }
+        }
+        if is_matched && is_event {
+            pointers.iter().flatten().for_each(|&pointer| self.cue_pointer(pointer));
+        }
+        pointers
     }
 
     /// What a callee with limited rights reads.
-    fn view_of(&mut self, program: &Program, call: &Call, rights: Rights) -> Result<View, Halt> {
+    fn view_of(
+        &mut self,
+        program: &Program,
+        pointers: &Pointers,
+        rights: Rights,
+    ) -> Result<View, Halt> {
         if rights.is_empty() {
             return Ok(View::default());
         }
         self.burn(self.memory.written_chunks() as u64)?;
         let mut view = View { has_shared: rights.contains(Rights::READS_OTHER), ..View::default() };
         if rights.contains(Rights::READS_ARGUMENTS) {
-            let pointers = self.pointers(program, call).into_iter().flatten();
-            view.ranges.extend(pointers.map(|pointer| program.layout.reach(pointer)));
+            view.ranges
+                .extend(pointers.iter().flatten().map(|&pointer| program.layout.reach(pointer)));
         }
         Ok(view)
+    }
+
+    /// Where frames are matched, arguments may differ in their width and in pointers to locals. So a
+    /// call in new code gives the result of any call in the original that it refines.
+    fn match_pure_call(
+        &mut self,
+        program: &Program,
+        call: &Call,
+        callee: u64,
+        view: View,
+    ) -> Option<u64> {
+        const FURTHEST: usize = 256;
+        let places = program.labelled(&call.arguments).iter();
+        let arguments: SmallVec<[(Label, Value); 4]> =
+            places.map(|&(label, place)| (label, self.slots.read(place).into())).collect();
+        let checksum = |machine: &Self, view: &View| {
+            if view.is_empty() {
+                Some(0)
+            } else {
+                machine.memory.checksum(&program.layout, program.pointer_bits, view)
+            }
+        };
+        if self.tracking {
+            let (state, checksum) =
+                (self.hash_of_inputs(program, call, &view), checksum(self, &view));
+            self.outcome.script.pure_calls.push(PureCall {
+                callee,
+                arguments,
+                view,
+                checksum,
+                state,
+            });
+            return state;
+        }
+        let is_given = |&(label, expected): &(Label, Value)| {
+            let is_same =
+                |&(own, value): &(Label, Value)| own == label && value.bits == expected.bits;
+            program.is_local_pointer(expected) || arguments.iter().any(is_same)
+        };
+        let (calls, next) = (&self.frame.script.pure_calls, self.frame.next_pure_call);
+        let later = next..calls.len().min(next + FURTHEST);
+        let index = later.chain((0..next).rev()).find(|&index| {
+            let old = &calls[index];
+            old.callee == callee
+                && old.state.is_some()
+                && old.arguments.iter().all(is_given)
+                && old.checksum == checksum(self, &old.view)
+        })?;
+        self.frame.next_pure_call = index + 1;
+        self.frame.script.pure_calls[index].state
     }
 
     /// A write hides the stores before it from the comparison, unless the callee has read them. So only
@@ -219,7 +322,7 @@ impl Machine {
     fn use_limited_writes(
         &mut self,
         program: &Program,
-        call: &Call,
+        mut pointers: Pointers,
         rights: Rights,
     ) -> Result<(), Halt> {
         let state = hash::mix(self.seed, self.calls_made);
@@ -229,7 +332,6 @@ impl Machine {
             self.memory.overwrite_shared();
         }
         if uses(Rights::WRITES_ARGUMENTS, Rights::READS_ARGUMENTS) {
-            let mut pointers = self.pointers(program, call);
             // The order of implicit operands means nothing.
             pointers.sort_unstable();
             for pointer in pointers {
@@ -241,7 +343,11 @@ impl Machine {
 
     /// What a callee that never writes can see, unless some of that is undefined.
     fn hash_of_inputs(&self, program: &Program, call: &Call, view: &View) -> Option<u64> {
-        let memory = if view.is_empty() { 0 } else { self.memory.checksum(view)? };
+        let memory = if view.is_empty() {
+            0
+        } else {
+            self.memory.checksum(&program.layout, program.pointer_bits, view)?
+        };
         // A sum, so that the order and any repeats of implicit operands don't count.
         let mut seen = SmallVec::<[Label; 8]>::new();
         let mut sum = memory;
@@ -274,6 +380,7 @@ impl Machine {
 fn label_number(label: Label) -> u64 {
     match label {
         Label::Reg(reg) => cranelift_entity::EntityRef::index(reg) as u64,
+        Label::Stack(offset) => 2 << 32 | u64::from(offset),
         Label::Index(index) => 1 << 32 | u64::from(index),
     }
 }

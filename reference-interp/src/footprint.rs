@@ -77,7 +77,10 @@ impl Footprint {
         if new.pages & !self.pages != 0 {
             return Some(Ub::OtherPage);
         }
-        if self.accesses.is_empty() || new.accesses.len() == Self::MOST_ACCESSES {
+        if self.accesses.is_empty()
+            || events.is_empty()
+            || new.accesses.len() == Self::MOST_ACCESSES
+        {
             return None;
         }
         let acquires = |event: &Event| {

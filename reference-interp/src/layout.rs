@@ -7,11 +7,12 @@
 use mirdiff_mir::{Callee, Context, Rights, Symbol, SymbolKind};
 use smallvec::SmallVec;
 
+use crate::routines::Routine;
 use crate::{Ub, hash};
 
 const OBJECTS: std::ops::Range<u64> = 0x5a00_0000..0x6a00_0000;
 /// Objects start on a multiple of this, so raising one's alignment never moves it.
-const WINDOW: u64 = 4096;
+pub(crate) const WINDOW: u64 = 4096;
 const GAP: u64 = 64;
 /// The room given to a variable whose size is unknown.
 const UNKNOWN_BYTES: u64 = 16 * WINDOW - GAP;
@@ -19,6 +20,9 @@ const FUNCTIONS: u64 = 0x6a00_0000;
 pub(crate) const STACK_POINTER: u64 = 0x7b00_0000;
 
 const STACK_BYTES: u64 = 1 << 24;
+/// What a frame that has been laid out may use, with the caller's arguments above it.
+pub(crate) const STACK: std::ops::Range<u64> =
+    STACK_POINTER - STACK_BYTES / 2..STACK_POINTER + (1 << 16);
 
 /// Whether an address is clear of all that the layout places: objects, code and the stack.
 #[inline]
@@ -50,6 +54,9 @@ impl Region {
 pub(crate) enum Key {
     /// Counting only objects that are not fixed, whose order LLVM keeps.
     Stack(usize),
+    /// Where frames are matched: what callees see of that object, and an object of new code.
+    Mirror(usize),
+    Own(usize),
     IncomingArguments,
     /// A hash of a symbol's name or of a pool constant's text.
     Named(u64),
@@ -74,6 +81,9 @@ pub(crate) struct Layout {
     by_key: rustc_hash::FxHashMap<Key, usize>,
     functions: SmallVec<[(u64, Callee); 4]>,
     rights: SmallVec<[(u64, Rights); 4]>,
+    routines: Vec<(u64, Routine)>,
+    /// All of [`STACK`], unless it is plain memory.
+    stack: Option<Object>,
 }
 
 impl Layout {
@@ -114,9 +124,15 @@ impl Layout {
             }
             return Ok(object.start);
         }
+        // The back end names a function of the runtime with another sigil than the IR does.
+        let name = match data.name.strip_prefix('&') {
+            Some(bare) => hash::of_name(&format!("@{bare}")),
+            None => name,
+        };
         let address = self.function(name, context.callee(symbol));
         if self.rights.iter().all(|&(known, _)| known != address) {
             self.rights.push((address, context.rights(symbol)));
+            self.routines.extend(Routine::named(&data.name[1..]).map(|routine| (address, routine)));
         }
         Ok(address)
     }
@@ -146,6 +162,31 @@ impl Layout {
         self.rights.iter().find(|&&(known, _)| known == address).map(|&(_, rights)| rights)
     }
 
+    pub fn routine(&self, address: u64) -> Option<Routine> {
+        self.routines.iter().find(|&&(known, _)| known == address).map(|&(_, routine)| routine)
+    }
+
+    pub fn has_routines(&self) -> bool {
+        !self.routines.is_empty()
+    }
+
+    /// Keeps callees and the caller from seeing the stack.
+    pub fn add_stack(&mut self) {
+        let (key, start, bytes) = (Key::IncomingArguments, STACK.start, STACK.end - STACK.start);
+        self.stack =
+            Some(Object { key, start, bytes, region: Region::Private, content: Vec::new() });
+    }
+
+    pub fn has_stack(&self) -> bool {
+        self.stack.is_some()
+    }
+
+    /// Whether `address` is in a stack object, or on the stack.
+    #[inline]
+    pub fn is_in_frame(&self, address: u64) -> bool {
+        !is_plain(address) && !self.is_public(address)
+    }
+
     /// What up to 8 bytes of a constant hold, if that is known.
     pub fn constant_at(&self, address: u64, bytes: u32) -> Option<u64> {
         let object =
@@ -169,8 +210,11 @@ impl Layout {
     #[inline]
     pub fn find(&self, address: u64, bytes: u64) -> Result<Option<&Object>, Ub> {
         let end = address.checked_add(bytes).ok_or(Ub::OutOfBounds)?;
-        if end <= OBJECTS.start || address >= OBJECTS.end {
+        if end <= OBJECTS.start {
             return Ok(None);
+        }
+        if address >= OBJECTS.end {
+            return Ok(self.stack.as_ref().filter(|_| STACK.start <= address && end <= STACK.end));
         }
         let before = self.objects.partition_point(|object| object.start <= address);
         let object =
@@ -198,10 +242,13 @@ impl Layout {
     pub fn describe(&self, context: &Context, address: u64) -> String {
         let symbol_named = |wanted: &dyn Fn(u64) -> bool| {
             let mut symbols = context.symbols().map(|(_, data)| &data.name);
-            symbols.find(|name| wanted(hash::of_name(name))).cloned()
+            let is_wanted = |name: &str| {
+                wanted(hash::of_name(name)) || wanted(hash::of_name(&name.replacen('&', "@", 1)))
+            };
+            symbols.find(|name| is_wanted(name)).cloned()
         };
         let (name, offset) = match self.find(address, 0) {
-            Ok(Some(&Object { key: Key::Stack(index), start, .. })) => {
+            Ok(Some(&Object { key: Key::Stack(index) | Key::Mirror(index), start, .. })) => {
                 (Some(format!("%stack.{index}")), address - start)
             }
             Ok(Some(&Object { key: Key::Named(key), start, .. })) => {

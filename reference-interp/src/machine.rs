@@ -6,6 +6,7 @@ use cranelift_entity::EntityRef;
 use mirdiff_mir::{Block, Function, Inst, PhysReg, Ty, VReg};
 
 use crate::calls::LastCall;
+use crate::frames::{FrameState, Frames};
 use crate::memory::Memory;
 use crate::primitives::{Op, Place, Slots, When, Wide, Word};
 use crate::{EventKind, Halt, Input, Outcome, Program, Ub, Value, hash};
@@ -38,6 +39,7 @@ pub struct Machine {
     pub(crate) slots: Slots,
     pub(crate) memory: Memory,
     pub(crate) outcome: Outcome,
+    pub(crate) frame: FrameState,
     /// Whether undefined bits are tracked, as for the original, or replaced by junk.
     pub(crate) tracking: bool,
     pub(crate) pointer_bits: u32,
@@ -178,6 +180,8 @@ impl Machine {
         (self.last_call, self.block, self.has_branched) = (None, None, false);
         self.memory.reset(input, program.checks_invariants);
         self.outcome.clear();
+        self.outcome.may_be_selected = program.frames == Frames::Matched;
+        self.reset_frame(program);
         self.reached.clear();
         self.reached.resize(program.block_capacity, false);
         self.slots.0.clone_from(&program.code.initial.0);
@@ -244,6 +248,9 @@ impl Machine {
             }
             Op::Opaque(index) => self.opaque(&program.opaques[index as usize]),
             Op::Call(index) => self.call(program, index)?,
+            Op::Lifetime { local, starts } => {
+                self.mark_lifetime(program, local as usize, starts)?
+            }
             Op::Clobber(mask) => self.clobber(program, mask),
             Op::Enter { block, cost, ref phis } => {
                 self.burn(cost.into())?;

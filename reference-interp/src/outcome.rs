@@ -6,6 +6,7 @@ use mirdiff_mir::{Ordering, PhysReg, Target, named_enum};
 
 use crate::Value;
 use crate::footprint::Footprint;
+use crate::frames::{Script, Whereabouts};
 
 /// Why a run ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,6 +33,8 @@ named_enum! {
         OtherPage = "an access to a page of memory that the original leaves alone, and that may be missing",
         Race = "a load that comes before the acquire which made it safe",
         NotDereferenceable = "a load called dereferenceable, of memory that nothing shows to be there",
+        DeadObject = "a store to a stack object outside its lifetime",
+        StackAlignment = "a call with a stack pointer that is not a multiple of 16",
         Misaligned = "an access that lacks the alignment that it claims",
         WriteToConstant = "a store to constant memory",
         NotInvariant = "an invariant load of memory that changes",
@@ -53,14 +56,21 @@ impl From<Ub> for Halt {
 pub enum Label {
     Reg(PhysReg),
     Index(u32),
+    /// The eight bytes at this distance from the stack pointer.
+    Stack(u32),
 }
 
 impl Label {
+    /// Further results of a call that has a landing pad. It throws if the low two bits of the first are set.
+    pub(crate) const THROWS: Self = Self::Index(1000);
+    pub(crate) const THROWN: [Self; 2] = [Self::Index(1001), Self::Index(1002)];
+
     /// `$w0`, or `#0` for the first of a list.
     pub fn name(self, target: Target) -> String {
         match self {
             Self::Reg(reg) => format!("${}", target.registers().regs[reg].name),
             Self::Index(index) => format!("#{index}"),
+            Self::Stack(offset) => format!("stack+{offset}"),
         }
     }
 }
@@ -126,9 +136,14 @@ pub struct Outcome {
     pub events: Vec<Event>,
     /// Set by a volatile `memcpy` or the like, which may become any run of volatile accesses.
     pub(crate) accesses_unspecified: bool,
+    /// Whether selection may have come between the two functions. It adds atomic loads, for an exchange or
+    /// a loop, and drops the ordering of an access where the processor has it anyway.
+    pub(crate) may_be_selected: bool,
     pub(crate) footprint: Footprint,
-    /// On return, if the function names it.
-    pub(crate) stack_pointer: Option<(PhysReg, Value)>,
+    pub(crate) script: Script,
+    pub(crate) whereabouts: Whereabouts,
+    /// A register that the function left other than it found it, though it must not: the two values.
+    pub(crate) spoiled: Option<(PhysReg, [Value; 2])>,
     pub(crate) tail: Tail,
     /// Those of each event in turn, then those at the end of the run.
     pub(crate) values: Vec<(Label, Value)>,
@@ -142,7 +157,8 @@ impl Outcome {
         self.chunks.clear();
         self.footprint.clear();
         self.accesses_unspecified = false;
-        (self.stack_pointer, self.tail) = (None, Tail::No);
+        self.script.clear();
+        (self.spoiled, self.tail) = (None, Tail::No);
     }
 
     /// Where the values and chunks that no event owns begin.

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use mirdiff_mir::text::Unsupported;
-use mirdiff_mir::{Block, Context, Function, Inst, PhysReg, RegMask, Ty, VReg};
+use mirdiff_mir::{Block, Context, Function, Inst, PhysReg, RegMask, RegisterFile, Ty, VReg};
 
 use crate::bulk::Bulk;
 use crate::calls::{Call, Opaque};
+use crate::frames::{Frames, Local};
 use crate::layout::Layout;
-use crate::lower::{Builder, Exits, Promises};
+use crate::lower::{Builder, Exits, Promises, Side};
 use crate::primitives::{Place, Slot};
 use crate::{Label, targets};
 
@@ -57,6 +58,16 @@ pub struct Program {
     pub(crate) may_alias: bool,
     /// The stack pointer, if the function names it.
     pub(crate) stack_pointer: Option<(PhysReg, Place)>,
+    /// The registers that must end as they start, the stack pointer among them, with their values.
+    pub(crate) saved_registers: Vec<(PhysReg, Place, u128)>,
+    /// Whether a call needs an aligned stack pointer.
+    pub(crate) aligns_calls: bool,
+    pub(crate) registers: Option<&'static RegisterFile>,
+    /// Those of the original, in new code too.
+    pub(crate) frames: Frames,
+    pub(crate) locals: Vec<Local>,
+    /// Where frames are matched: the registers that the original's calls and returns name.
+    pub(crate) named_registers: Vec<PhysReg>,
 
     pub(crate) params: Vec<Param>,
     /// Parallel to `params`.
@@ -71,18 +82,36 @@ pub struct Program {
 impl Program {
     /// Decodes the function that a pass starts from. It must have passed the verifier.
     pub fn original(function: &Function) -> Result<Self, Unsupported> {
-        targets::lower(function, None, false)
+        Self::original_for(function, function)
+    }
+
+    /// As [`Self::original`], to compare with `after`, whose stack objects may be other ones or elsewhere.
+    /// Before each run of that, its machine must [follow](crate::Machine::follow) the original's.
+    pub fn original_for(function: &Function, after: &Function) -> Result<Self, Unsupported> {
+        targets::lower(function, Side::Original(Frames::between(function, after)), false)
+    }
+
+    /// As [`Self::original_for`] any function. Its own frame must not have been laid out.
+    pub fn original_apart(function: &Function) -> Result<Self, Unsupported> {
+        targets::lower(function, Side::Original(Frames::Matched), false)
+    }
+
+    /// Whether a run may depend on what a back end is free to choose, such as the address of a local. It
+    /// does, if the original differs from itself taken as new code.
+    pub fn may_differ_from_itself(&self) -> bool {
+        self.frames == Frames::Matched || self.layout.has_routines()
     }
 
     /// Decodes what a pass made of `original`. It takes the same inputs, and has the same objects.
     pub fn transformed(function: &Function, original: &Self) -> Result<Self, Unsupported> {
-        targets::lower(function, Some(original), false)
+        targets::lower(function, Side::New(original), false)
     }
 
     /// As either of those, for a trace that reads physical registers. Otherwise a value that the next
     /// few instructions use up, such as a flag, need never be in its register.
     pub fn watched(function: &Function, original: Option<&Self>) -> Result<Self, Unsupported> {
-        targets::lower(function, original, true)
+        let own = || Side::Original(Frames::between(function, function));
+        targets::lower(function, original.map_or_else(own, Side::New), true)
     }
 
     /// The arguments, in the order of the calling convention.

@@ -1,8 +1,9 @@
 //! Decides whether one run is among those that another allows.
 
 use mirdiff_mir::Ordering;
+use rustc_hash::FxHashSet;
 
-use crate::layout::STACK_POINTER;
+use crate::frames::Whereabouts;
 use crate::outcome::Tail;
 use crate::{Chunk, Event, EventKind, Halt, Label, Outcome, Ub, Value};
 
@@ -70,7 +71,8 @@ impl Outcome {
         if difference.is_some() || self.halt == Halt::Trapped || self.accesses_unspecified {
             return difference;
         }
-        self.footprint.overstepped_by(&new.footprint, &self.events).map(|ub| halt(ub.into()))
+        let events = if self.events.len() == new.events.len() { &self.events[..] } else { &[] };
+        self.footprint.overstepped_by(&new.footprint, events).map(|ub| halt(ub.into()))
     }
 
     /// Stops at a wrong value or event. New poison is the lesser fault, so it is only noted.
@@ -94,22 +96,22 @@ impl Outcome {
             return Err(Difference::Halt { expected: self.halt, actual: new.halt });
         }
         if self.halt == new.halt {
-            compare_values(self.results(), new.results(), Site::Result, poison)?;
+            new.whereabouts.compare_values(self.results(), new.results(), Site::Result, poison)?;
         }
-        compare_memory(self.final_memory(), new.final_memory(), None, Written::ByEither, poison)?;
+        new.whereabouts.compare_memory(
+            self.final_memory(),
+            new.final_memory(),
+            None,
+            Written::ByEither,
+            poison,
+        )?;
 
-        let expected = Value::new(STACK_POINTER.into());
-        match new.stack_pointer {
-            Some((reg, actual))
-                if actual != expected
-                    && self.stack_pointer.is_none_or(|(_, own)| own == expected) =>
-            {
-                Err(Difference::Value {
-                    site: Site::Result(Label::Reg(reg)),
-                    expected,
-                    actual: Some(actual),
-                })
-            }
+        match new.spoiled {
+            Some((reg, [expected, actual])) if self.spoiled.is_none() => Err(Difference::Value {
+                site: Site::Result(Label::Reg(reg)),
+                expected,
+                actual: Some(actual),
+            }),
             _ => Ok(()),
         }
     }
@@ -122,13 +124,26 @@ impl Outcome {
         new_events: &[Event],
         poison: &mut Option<Difference>,
     ) -> Result<(), Difference> {
-        let counts = |event: &&Event| !self.accesses_unspecified || event.kind == EventKind::Call;
+        let mut atomics = FxHashSet::default();
+        if self.may_be_selected {
+            let accesses = self.events.iter().filter(|event| event.kind != EventKind::Fence);
+            atomics.extend(
+                accesses.filter(|event| event.ordering.is_some()).map(|event| event.address),
+            );
+        }
+        let counts = |event: &&Event| match event.kind {
+            EventKind::Call => true,
+            EventKind::Load(_) if atomics.contains(&event.address) => false,
+            _ => !self.accesses_unspecified,
+        };
+        let is_unmarked =
+            |event: &Event| event.ordering.is_none() && atomics.contains(&event.address);
         let mut new_events = new_events.iter().filter(counts);
         for (index, expected) in events.iter().enumerate().filter(|(_, event)| counts(event)) {
             let actual = match new_events.next() {
                 Some(actual)
                     if (actual.kind, actual.address) == (expected.kind, expected.address)
-                        && is_as_strong(actual, expected) =>
+                        && (is_as_strong(actual, expected) || is_unmarked(actual)) =>
                 {
                     actual
                 }
@@ -140,14 +155,22 @@ impl Outcome {
                 }
             };
             let site = |label| Site::Operand { event: index, label };
-            compare_values(self.values_of(expected), new.values_of(actual), site, poison)?;
+            new.whereabouts.compare_values(
+                self.values_of(expected),
+                new.values_of(actual),
+                site,
+                poison,
+            )?;
+            if expected.kind != EventKind::Call && is_unmarked(actual) {
+                continue;
+            }
             // A later store may move above a release.
             let written = if expected.kind == EventKind::Call {
                 Written::ByEither
             } else {
                 Written::ByOriginal
             };
-            compare_memory(
+            new.whereabouts.compare_memory(
                 self.memory_at(expected),
                 new.memory_at(actual),
                 Some(index),
@@ -184,68 +207,78 @@ fn faulty_bits(expected: Value, actual: Value) -> (u128, u128) {
     (wrong, actual.poison & !expected.poison)
 }
 
-#[expect(clippy::result_large_err, reason = "as for `Outcome::compare`")]
-fn compare_values(
-    expected: &[(Label, Value)],
-    actual: &[(Label, Value)],
-    site: impl Fn(Label) -> Site,
-    poison: &mut Option<Difference>,
-) -> Result<(), Difference> {
-    for (index, &(label, expected)) in expected.iter().enumerate() {
-        let mut candidates = actual.get(index).into_iter().chain(actual);
-        let actual = candidates.find(|(other, _)| *other == label).map(|&(_, value)| value);
-        match actual.map(|actual| (actual, faulty_bits(expected, actual))) {
-            Some((_, (0, 0))) => {}
-            Some((actual, (0, _))) => {
-                poison.get_or_insert(Difference::Poison { site: site(label), expected, actual });
+impl Whereabouts {
+    #[expect(clippy::result_large_err, reason = "as for `Outcome::compare`")]
+    fn compare_values(
+        &self,
+        expected: &[(Label, Value)],
+        actual: &[(Label, Value)],
+        site: impl Fn(Label) -> Site,
+        poison: &mut Option<Difference>,
+    ) -> Result<(), Difference> {
+        for (index, &(label, expected)) in expected.iter().enumerate() {
+            let mut candidates = actual.get(index).into_iter().chain(actual);
+            let actual = candidates.find(|(other, _)| *other == label).map(|&(_, value)| value);
+            let expected = actual.map_or(expected, |actual| self.translate(expected, actual));
+            match actual.map(|actual| (actual, faulty_bits(expected, actual))) {
+                Some((_, (0, 0))) => {}
+                Some((actual, (0, _))) => {
+                    poison.get_or_insert(Difference::Poison {
+                        site: site(label),
+                        expected,
+                        actual,
+                    });
+                }
+                _ => return Err(Difference::Value { site: site(label), expected, actual }),
             }
-            _ => return Err(Difference::Value { site: site(label), expected, actual }),
         }
+        Ok(())
     }
-    Ok(())
-}
 
-#[expect(clippy::result_large_err, reason = "as for `Outcome::compare`")]
-fn compare_memory(
-    mut expected: &[Chunk],
-    mut actual: &[Chunk],
-    call: Option<usize>,
-    written: Written,
-    poison: &mut Option<Difference>,
-) -> Result<(), Difference> {
-    while let Some(&first) =
-        expected.first().into_iter().chain(actual.first()).min_by_key(|chunk| chunk.address)
-    {
-        // A side that did not write the chunk still has what was there before.
-        let content = |chunks: &mut &[Chunk]| match chunks.split_first() {
-            Some((chunk, rest)) if chunk.address == first.address => {
-                *chunks = rest;
-                chunk.after
+    #[expect(clippy::result_large_err, reason = "as for `Outcome::compare`")]
+    fn compare_memory(
+        &self,
+        mut expected: &[Chunk],
+        mut actual: &[Chunk],
+        call: Option<usize>,
+        written: Written,
+        poison: &mut Option<Difference>,
+    ) -> Result<(), Difference> {
+        while let Some(&first) =
+            expected.first().into_iter().chain(actual.first()).min_by_key(|chunk| chunk.address)
+        {
+            // A side that did not write the chunk still has what was there before.
+            let content = |chunks: &mut &[Chunk]| match chunks.split_first() {
+                Some((chunk, rest)) if chunk.address == first.address => {
+                    *chunks = rest;
+                    chunk.after
+                }
+                _ => first.before,
+            };
+            let (expected, actual) = (content(&mut expected), content(&mut actual));
+            let expected = self.translate(expected, actual);
+            let excerpt = |faulty: u128| {
+                let ((offset, expected), (_, actual)) =
+                    (expected.bytes_around(faulty), actual.bytes_around(faulty));
+                (Site::Memory { address: first.address + offset, call }, expected, actual)
+            };
+            let (mut wrong, mut poisoned) = faulty_bits(expected, actual);
+            if written == Written::ByOriginal {
+                let changed = expected.bits ^ first.before.bits;
+                (wrong, poisoned) = (wrong & changed, poisoned & changed);
             }
-            _ => first.before,
-        };
-        let (expected, actual) = (content(&mut expected), content(&mut actual));
-        let excerpt = |faulty: u128| {
-            let ((offset, expected), (_, actual)) =
-                (expected.bytes_around(faulty), actual.bytes_around(faulty));
-            (Site::Memory { address: first.address + offset, call }, expected, actual)
-        };
-        let (mut wrong, mut poisoned) = faulty_bits(expected, actual);
-        if written == Written::ByOriginal {
-            let changed = expected.bits ^ first.before.bits;
-            (wrong, poisoned) = (wrong & changed, poisoned & changed);
+            match (wrong, poisoned) {
+                (0, 0) => {}
+                (0, poisoned) => {
+                    let (site, expected, actual) = excerpt(poisoned);
+                    poison.get_or_insert(Difference::Poison { site, expected, actual });
+                }
+                (wrong, _) => {
+                    let (site, expected, actual) = excerpt(wrong);
+                    return Err(Difference::Value { site, expected, actual: Some(actual) });
+                }
+            }
         }
-        match (wrong, poisoned) {
-            (0, 0) => {}
-            (0, poisoned) => {
-                let (site, expected, actual) = excerpt(poisoned);
-                poison.get_or_insert(Difference::Poison { site, expected, actual });
-            }
-            (wrong, _) => {
-                let (site, expected, actual) = excerpt(wrong);
-                return Err(Difference::Value { site, expected, actual: Some(actual) });
-            }
-        }
+        Ok(())
     }
-    Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::aliasing::PointerFacts;
+use crate::ir_facts::IrFacts;
 use crate::text::{Initializer, Syntax};
 use crate::{MemOperand, Opcode, Target, targets::hook};
 
@@ -89,7 +89,7 @@ pub struct Context {
     initializers: FxHashMap<Symbol, Arc<Initializer>>,
     /// Of the functions that the IR module declares.
     rights: FxHashMap<Symbol, Rights>,
-    pub(crate) pointer_facts: OnceLock<PointerFacts>,
+    pub(crate) ir_facts: OnceLock<IrFacts>,
     texts: PrimaryMap<Text, String>,
     /// Each `!range` that has several intervals, by the metadata of its memory operand.
     ranges: FxHashMap<Text, Vec<(i64, i64)>>,
@@ -108,7 +108,7 @@ impl Context {
             symbols_by_name: FxHashMap::default(),
             initializers: FxHashMap::default(),
             rights: FxHashMap::default(),
-            pointer_facts: OnceLock::new(),
+            ir_facts: OnceLock::new(),
             texts: PrimaryMap::new(),
             ranges: FxHashMap::default(),
             spellings: Vec::new(),

@@ -3,11 +3,11 @@
 //! Every opcode is described once, by a [`Desc`]. The parser, the verifier, the generator and the
 //! passes all read that description. What an instruction computes is the interpreter's business.
 
-mod aliasing;
 mod cfg;
 mod context;
 mod dominators;
 mod function;
+mod ir_facts;
 mod memory;
 mod named;
 mod opcode;

@@ -165,7 +165,12 @@ impl Generic<'_, '_> {
 
     fn store(&mut self, ty: Ty, value: Lanes, address: Place, mem: &MemOperand) -> Decoded {
         let stored = self.stored_ty(ty, mem)?;
-        let (bits, pieces) = (slice(&self.in_bit_order(value), 0, stored.bits()), self.pieces(mem));
+        let (mut bits, pieces) =
+            (slice(&self.in_bit_order(value), 0, stored.bits()), self.pieces(mem));
+        // LLVM clears the rest of the last byte, though it does not promise to.
+        if !self.decoder.code.is_original && !stored.bits().is_multiple_of(8) {
+            bits.push(Builder::zero(8 - stored.bits() % 8));
+        }
         let values =
             repack(&mut self.decoder.code, pieces.clone().map(|(_, access)| access.bits()), &bits);
         for ((offset, access), value) in pieces.zip(values) {

@@ -69,7 +69,7 @@ impl Decoder<'_> {
         let registers = self.function.registers();
         let Some(original) = original else {
             self.arguments.sort_by_key(|(param, _)| match param.label {
-                Label::Index(index) => index as usize,
+                Label::Index(index) | Label::Stack(index) => index as usize,
                 Label::Reg(reg) => {
                     let mut order = registers.arguments.iter().flatten();
                     order.position(|&root| root == registers.regs[reg].root).unwrap_or(usize::MAX)
@@ -82,7 +82,9 @@ impl Decoder<'_> {
         for &param in &original.params {
             let place = match param.label {
                 Label::Reg(reg) => self.physical(reg),
-                Label::Index(index) => self.numbered_argument(index, param.bits, None),
+                Label::Index(index) | Label::Stack(index) => {
+                    self.numbered_argument(index, param.bits, None)
+                }
             };
             self.program.param_places.push(place);
         }

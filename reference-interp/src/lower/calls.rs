@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use mirdiff_mir::{Inst, Operand, Reg, RegMask, Traits};
+use mirdiff_mir::{Inst, Operand, PhysReg, Reg, RegMask, RegOperand, Symbol, SymbolKind, Traits};
 
 use super::{Decoded, Decoder, NO_SEMANTICS};
 use crate::Label;
 use crate::calls::{Call, Callee};
-use crate::primitives::{Op, Word};
+use crate::frames::Frames;
+use crate::primitives::integer::Integer;
+use crate::primitives::{Op, Place, Word};
 
 impl Decoder<'_> {
     /// Decodes a return, or a call whose first input names the callee.
@@ -38,15 +40,79 @@ impl Decoder<'_> {
             _ => None,
         });
         let arguments = self.labelled_operands(inst, first, false)?;
-        let results = self.labelled_operands(inst, 0, true)?;
-        self.emit_call(Call {
-            callee,
-            arguments,
-            results,
-            mask,
-            is_tail: function.opcode(inst).is(Traits::RETURN),
-        });
+        let mut results = self.labelled_operands(inst, 0, true)?;
+        let promises = match callee {
+            Callee::Direct(address) => self.program.layout.callee(address),
+            Callee::Indirect(_) => Default::default(),
+        };
+        let pad = function.landing_pad(inst).filter(|_| !promises.no_unwind);
+        let thrown = pad.map(|pad| (pad, self.add_thrown_results(&mut results)));
+        let is_tail = function.opcode(inst).is(Traits::RETURN);
+        self.emit_call(Call { callee, arguments, results, mask, is_tail });
+        if let Some((pad, [throws, exception, selector])) = thrown {
+            let throws = match promises.no_return {
+                true => self.code.constant(1, 1),
+                false => self.code.with_number(Integer::Equal, throws.field(0, 2), 3),
+            };
+            self.code.keep_result();
+            for (&reg, value) in function.registers().results[0].iter().zip([exception, selector]) {
+                let place = self.root(reg);
+                let chosen = self.code.select(throws, value, place);
+                self.code.fill(place, &[chosen]);
+            }
+            self.jump_if(throws, true, pad);
+        }
         Ok(())
+    }
+
+    /// Adds to the results of a call whether it throws, and what.
+    fn add_thrown_results(&mut self, results: &mut Range<u32>) -> [Place; 3] {
+        let ([exception, selector], bits) = (Label::THROWN, self.program.pointer_bits);
+        results.end += 3;
+        [(Label::THROWS, 8), (exception, bits), (selector, bits)].map(|(label, bits)| {
+            let place = self.code.variable(bits, 0);
+            self.program.labelled.push((label, place));
+            place
+        })
+    }
+
+    /// A function of the runtime that only new code names stands for some operation, which needs a model.
+    pub(super) fn require_known_routine(&self, symbol: Symbol, address: u64) -> Decoded {
+        const NEVER_CALLED: [&str; 2] = ["&__stack_chk_fail", "&_Unwind_Resume"];
+        let data = self.function.context.symbol(symbol);
+        let is_new = self.original.is_some_and(|old| old.layout.rights(address).is_none());
+        if data.kind == SymbolKind::External
+            && is_new
+            && self.program.layout.routine(address).is_none()
+            && !NEVER_CALLED.contains(&data.name.as_str())
+        {
+            return Err(format!("a call of `{}`, which has no model", &data.name[1..]));
+        }
+        Ok(())
+    }
+
+    /// Where frames are matched, the two functions may name different parts of one register. So results go
+    /// by the whole register, and new code shows each part that the original names anywhere.
+    fn push_register(&mut self, reg: PhysReg, is_result: bool, operand: RegOperand) {
+        let (registers, place) = (self.function.registers(), self.place(operand));
+        let root = registers.regs[reg].root;
+        if is_result {
+            let label = if registers.regs[reg].offset == 0 { root } else { reg };
+            return self.program.labelled.push((Label::Reg(label), place));
+        }
+        self.program.labelled.push((Label::Reg(reg), place));
+        if self.code.is_original {
+            if !self.program.named_registers.contains(&reg) {
+                self.program.named_registers.push(reg);
+            }
+            return;
+        }
+        for other in self.program.named_registers.clone() {
+            if other != reg && registers.regs[other].root == root {
+                let place = self.physical(other);
+                self.program.labelled.push((Label::Reg(other), place));
+            }
+        }
     }
 
     /// Makes the registers outside a mask undefined.
@@ -76,12 +142,17 @@ impl Decoder<'_> {
                 Reg::Physical(_) if self.program.exits.by_position && !defs => {
                     Label::Index(positions.next().unwrap_or_default())
                 }
-                Reg::Physical(reg) if !function.registers().regs[reg].reserved => Label::Reg(reg),
+                Reg::Physical(reg) if function.registers().regs[reg].reserved => continue,
+                Reg::Physical(reg) if self.program.frames == Frames::Matched => {
+                    self.push_register(reg, defs, operand);
+                    continue;
+                }
+                Reg::Physical(reg) => Label::Reg(reg),
                 Reg::Virtual(reg) if function.vreg(reg).ty.is_some_and(|ty| ty.is_vector()) => {
                     return Err("a generic vector is passed directly".into());
                 }
                 Reg::Virtual(_) => Label::Index(positions.next().unwrap_or_default()),
-                Reg::Physical(_) | Reg::None => continue,
+                Reg::None => continue,
             };
             let place = self.place(operand);
             self.program.labelled.push((label, place));

@@ -5,6 +5,7 @@ mod builder;
 mod calls;
 mod escapes;
 mod exits;
+mod frame;
 mod idioms;
 mod promises;
 
@@ -13,12 +14,13 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 pub(crate) use exits::Exits;
 use mirdiff_mir::text::{Unsupported, print_inst};
 use mirdiff_mir::{
-    Block, Function, Inst, Opcode, Operand, PhysReg, Reg, RegMask, RegOperand, StackKind,
-    StackSlot, Traits, Ty, VReg,
+    Block, Function, Inst, Opcode, Operand, PhysReg, Reg, RegMask, RegOperand, StackSlot, Traits,
+    Ty, VReg,
 };
 pub(crate) use promises::Promises;
 
-use crate::layout::{Key, Region, STACK_POINTER};
+use crate::frames::Frames;
+use crate::layout::{Key, Region};
 use crate::primitives::{Op, Place};
 use crate::program::PhiMove;
 use crate::targets::Lowering;
@@ -29,8 +31,13 @@ pub(crate) type Decoded<T = ()> = Result<T, String>;
 
 pub(crate) const NO_SEMANTICS: &str = "the opcode has no semantics";
 
-/// The room for arguments on the stack, on each side of the caller's stack pointer.
-const ARGUMENT_AREA: i64 = 1 << 15;
+/// Which of two functions is being lowered.
+#[derive(Clone, Copy)]
+pub(crate) enum Side<'a> {
+    Original(Frames),
+    /// With the original.
+    New(&'a Program),
+}
 
 pub(crate) struct Decoder<'a> {
     pub function: &'a Function,
@@ -42,6 +49,7 @@ pub(crate) struct Decoder<'a> {
     /// The masks of all instructions so far.
     masks: Vec<RegMask>,
     stack_addresses: SecondaryMap<StackSlot, u64>,
+    original: Option<&'a Program>,
     /// The arguments that this function reads, as it reads them.
     arguments: Vec<(Param, Place)>,
 }
@@ -49,9 +57,13 @@ pub(crate) struct Decoder<'a> {
 impl<'a> Decoder<'a> {
     pub fn decode<L: Lowering>(
         function: &'a Function,
-        original: Option<&Program>,
+        side: Side<'a>,
         is_watched: bool,
     ) -> Result<Program, Unsupported> {
+        let (original, frames) = match side {
+            Side::Original(frames) => (None, frames),
+            Side::New(original) => (Some(original), original.frames),
+        };
         const FEW: usize = 16;
         let size = function.inst_count() + function.blocks().len();
         let promises = original.map_or_else(|| Promises::of(function), |old| old.promises.clone());
@@ -60,6 +72,13 @@ impl<'a> Decoder<'a> {
             checks_invariants: original.is_none() || !promises.has_invariant_loads,
             may_alias: !function.context.has_noalias_parameter(&function.name),
             promises,
+            frames,
+            locals: original.map(|old| old.locals.clone()).unwrap_or_default(),
+            named_registers: original.map(|old| old.named_registers.clone()).unwrap_or_default(),
+            registers: Some(function.registers()),
+            aligns_calls: frames == Frames::Matched
+                && function.frame.is_laid_out
+                && function.context.has_usual_convention(&function.name),
             pointer_bits: function.target().pointer_bits(),
             inst_ops: Vec::with_capacity(size),
             block_capacity: function.block_capacity(),
@@ -74,8 +93,16 @@ impl<'a> Decoder<'a> {
         };
         let code = Builder::new(original.is_none(), size);
         let (masks, stack_addresses, arguments) = Default::default();
-        let mut decoder =
-            Self { function, program, code, is_watched, masks, stack_addresses, arguments };
+        let mut decoder = Self {
+            function,
+            program,
+            code,
+            is_watched,
+            masks,
+            stack_addresses,
+            original,
+            arguments,
+        };
         let unsupported =
             |line, cause| Unsupported { line, ..Unsupported::new(&function.name, cause) };
 
@@ -108,7 +135,13 @@ impl<'a> Decoder<'a> {
         let (function, start) = (self.function, self.code.ops.len());
         self.program.block_starts[block] = start as u32;
         self.code.emit(Op::Enter { block, cost: 0, phis: 0..0 });
+        let mut landing =
+            function.block(block).is_landing_pad.then(|| function.landing_label(block)).flatten();
         for inst in function.insts(block) {
+            // The unwinder enters below these.
+            if landing.take_if(|label| *label == inst).is_none() && landing.is_some() {
+                continue;
+            }
             let first = self.code.ops.len() as u32;
             lowering.instruction(self, inst).map_err(|cause| (inst, cause))?;
             self.code.keep_result();
@@ -133,6 +166,9 @@ impl<'a> Decoder<'a> {
             operand.as_vreg().is_some_and(|reg| function.vreg(reg).ty.is_some())
         };
         if opcode.is(Traits::MARKER | Traits::PHI) {
+            if !self.program.locals.is_empty() {
+                self.lifetime(inst);
+            }
             Some(Ok(()))
         } else if opcode.is_generic()
             || opcode == Opcode::Copy && function.operands(inst).iter().any(is_typed)
@@ -224,14 +260,20 @@ impl<'a> Decoder<'a> {
         }
         let bits = registers.regs[root].bits;
         let place = if registers.stack_pointer == Some(root) {
-            self.program
-                .stack_pointer
-                .insert((root, self.code.variable(bits, STACK_POINTER.into())))
-                .1
+            self.add_stack_pointer(root, bits)
         } else {
-            self.code.undefined_variable(bits)
+            self.saved_register(root).unwrap_or_else(|| self.code.undefined_variable(bits))
         };
         self.program.roots.push((root, place));
+        place
+    }
+
+    /// A variable for the stack pointer, which messages call `reg`.
+    pub fn add_stack_pointer(&mut self, reg: PhysReg, bits: u32) -> Place {
+        let first = self.first_stack_pointer().into();
+        let place = self.code.variable(bits, first);
+        self.program.stack_pointer = Some((reg, place));
+        self.program.saved_registers.push((reg, place, first));
         place
     }
 
@@ -276,7 +318,9 @@ impl<'a> Decoder<'a> {
         let (start, offset) = match *operand {
             Operand::Stack(slot) => (self.stack_addresses[slot], 0),
             Operand::Symbol(symbol) => {
-                (layout.symbol(&function.context, symbol.symbol)?, symbol.offset)
+                let address = layout.symbol(&function.context, symbol.symbol)?;
+                self.require_known_routine(symbol.symbol, address)?;
+                (address, symbol.offset)
             }
             Operand::Pool { entry, offset } => {
                 let key = Key::Named(hash::of_name(&function.frame.pool[entry].0));
@@ -303,37 +347,5 @@ impl<'a> Decoder<'a> {
     pub fn jump_if(&mut self, condition: Place, is: bool, to: Block) {
         let condition = self.code.aligned(condition).slot;
         self.code.emit(Op::JumpIf { condition, is, to });
-    }
-
-    fn place_stack_objects(&mut self) -> Decoded {
-        let layout = &mut self.program.layout;
-        let mut movable = 0..;
-        // New code keeps the regions of the original, whose objects are placed already.
-        let has_locals =
-            self.function.frame.stack.values().any(|object| object.kind == StackKind::Local);
-        let escaping =
-            (has_locals && self.code.is_original).then(|| escapes::escaping(self.function));
-        for (slot, object) in &self.function.frame.stack {
-            let mut place = |region| {
-                let key = Key::Stack(movable.next().unwrap_or_default());
-                layout.place(key, object.bytes, region).map(|object| object.start)
-            };
-            self.stack_addresses[slot] = match object.kind {
-                StackKind::Local if escaping.as_ref().is_some_and(|set| !set.contains(&slot)) => {
-                    place(Region::Unescaped)?
-                }
-                StackKind::Local => place(Region::Local)?,
-                StackKind::Spill => place(Region::Private)?,
-                StackKind::Fixed { offset, .. } => {
-                    let area = layout.place(
-                        Key::IncomingArguments,
-                        2 * ARGUMENT_AREA as u64,
-                        Region::Private,
-                    )?;
-                    area.start.wrapping_add_signed(ARGUMENT_AREA + offset)
-                }
-            };
-        }
-        Ok(())
     }
 }

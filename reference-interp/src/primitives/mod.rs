@@ -26,7 +26,7 @@ pub(crate) use word::{Slots, Wide, Word};
 use crate::memory::Access;
 use crate::{Halt, Ub};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Slot(u32);
 entity_impl!(Slot, "slot");
 
@@ -172,6 +172,11 @@ pub(crate) enum Op {
     Opaque(u32),
     /// An index into `Program::calls`.
     Call(u32),
+    /// Starts or ends the lifetime of one of `Program::locals`.
+    Lifetime {
+        local: u32,
+        starts: bool,
+    },
     /// Makes the registers outside the mask undefined.
     Clobber(RegMask),
 

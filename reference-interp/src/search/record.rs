@@ -158,15 +158,16 @@ impl Recorder {
         let base = self.inputs[0];
         for (piece, start) in Place::low(to, access.bits()).pieces().zip([0, 8]) {
             let (address, bits) = (base.value.wrapping_add(offset) + start, piece.bits());
+            let kept_at = machine.memory.resolve(address);
             let is_in_memory = || {
                 let held = machine.bytes(program, address, bits / 8);
                 held.is_some_and(|held| held.bits as u64 == machine.slots[piece.slot].bits)
             };
             if (!access.ordered || is_in_memory())
                 && let Some(after_calls) =
-                    machine.memory.calls_before(&program.layout, address, bits / 8)
+                    machine.memory.calls_before(&program.layout, kept_at, bits / 8)
             {
-                let from = Supplier::Memory { address, after_calls };
+                let from = Supplier::Memory { address: kept_at, after_calls };
                 let read =
                     Read { from, bytes: (bits / 8) as u8, value: machine.slots[piece.slot].bits };
                 self.nodes[piece.slot.index()] = Some(self.leaf(read, base.node));

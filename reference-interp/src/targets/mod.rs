@@ -11,7 +11,7 @@ use mirdiff_mir::text::Unsupported;
 use mirdiff_mir::{Function, Inst, Target};
 
 use crate::Program;
-use crate::lower::{Decoded, Decoder};
+use crate::lower::{Decoded, Decoder, Side};
 
 /// What a target provides. A value of it is the target's state while one function is lowered.
 pub(crate) trait Lowering {
@@ -24,12 +24,12 @@ pub(crate) trait Lowering {
 
 pub(crate) fn lower(
     function: &Function,
-    original: Option<&Program>,
+    side: Side<'_>,
     is_watched: bool,
 ) -> Result<Program, Unsupported> {
     match function.target() {
-        Target::X86_64 => Decoder::decode::<x86::X86>(function, original, is_watched),
-        Target::Wasm32 => Decoder::decode::<wasm::Wasm>(function, original, is_watched),
-        Target::AArch64 => Decoder::decode::<aarch64::AArch64>(function, original, is_watched),
+        Target::X86_64 => Decoder::decode::<x86::X86>(function, side, is_watched),
+        Target::Wasm32 => Decoder::decode::<wasm::Wasm>(function, side, is_watched),
+        Target::AArch64 => Decoder::decode::<aarch64::AArch64>(function, side, is_watched),
     }
 }

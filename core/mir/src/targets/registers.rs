@@ -85,7 +85,11 @@ pub struct RegisterFile {
     pub masks: PrimaryMap<RegMask, MaskDesc>,
     /// The roots that carry integer arguments, then those for floats and vectors, each in order.
     pub arguments: [Vec<PhysReg>; 2],
+    /// The same for results. A landing pad finds its exception and selector in the first two.
+    pub results: [Vec<PhysReg>; 2],
     pub stack_pointer: Option<PhysReg>,
+    /// What a call pushes.
+    pub return_address_bytes: u64,
     /// Classes that in LLVM also hold registers of extensions that are not modelled. They are
     /// larger than any class outside this list, whatever their members here.
     pub(super) extended: Vec<RegClass>,

@@ -1,7 +1,7 @@
 //! Decides whether one function refines another, by running both on chosen inputs.
 
 use mirdiff_generator::{InputChooser, NamedInput};
-use mirdiff_interp::{Halt, Input, Machine, Program, Search};
+use mirdiff_interp::{Halt, Input, Machine, Outcome, Program, Search};
 use mirdiff_mir::text::Unsupported;
 use mirdiff_mir::{Function, verify};
 
@@ -36,6 +36,8 @@ pub struct Oracle {
     pub effort: Effort,
     /// Look only for this kind, rather than for the worst.
     pub wanted: Option<Kind>,
+    /// Match frames as a run goes, even where they look the same. A witness then holds after any pass.
+    pub matches_frames: bool,
     old: Machine,
     new: Machine,
     input: Input,
@@ -48,7 +50,16 @@ pub struct Oracle {
 impl Oracle {
     pub fn new(effort: Effort) -> Self {
         let (old, new, input) = Default::default();
-        Self { effort, wanted: None, old, new, input, reached: Vec::new(), ran_long: false }
+        Self {
+            effort,
+            wanted: None,
+            matches_frames: false,
+            old,
+            new,
+            input,
+            reached: Vec::new(),
+            ran_long: false,
+        }
     }
 
     /// For each block of the last function judged, by position: whether it was part of a compared run.
@@ -74,7 +85,11 @@ impl Oracle {
     pub fn judge(&mut self, case: &Case, after: &Function) -> Verdict {
         self.reached.clear();
         self.ran_long = false;
-        let original = match Program::original(&case.function) {
+        let original = match self.matches_frames {
+            true => Program::original_apart(&case.function),
+            false => Program::original_for(&case.function, after),
+        };
+        let original = match original {
             Ok(original) => original,
             Err(cause) => return Verdict::Unsupported(cause),
         };
@@ -113,6 +128,7 @@ impl Oracle {
             original,
             after,
             transformed,
+            itself: None,
             search,
             spent: 0,
             compared: 0,
@@ -171,6 +187,7 @@ impl Oracle {
         } else {
             return;
         };
+        self.new.follow(expected);
         let new_steps = match &mut trial.search {
             Some(search)
                 if search.is_worth_following() || attempt % 8 == 1 && expected.is_conclusive() =>
@@ -184,7 +201,9 @@ impl Oracle {
         let actual = self.new.outcome();
         if let Some(difference) = expected.difference(actual) {
             let (original, fuel) = (trial.original, steps + trial.original.size());
-            if Machine::default().breaks_aliasing(original, trial.before, &self.input, fuel) {
+            if Machine::default().breaks_aliasing(original, trial.before, &self.input, fuel)
+                || trial.differs_from_itself(expected, &self.input)
+            {
                 trial.spent += 8 * steps;
                 return;
             }
@@ -219,6 +238,8 @@ pub(super) struct Trial<'a> {
     pub original: &'a Program,
     after: &'a Function,
     transformed: &'a Program,
+    /// The original as new code, once that has been needed.
+    itself: Option<Option<Program>>,
     pub search: Option<Search>,
     /// In steps.
     pub spent: u64,
@@ -227,6 +248,20 @@ pub(super) struct Trial<'a> {
 }
 
 impl Trial<'_> {
+    /// Whether the original's run depends on what a back end may choose. It then shows nothing.
+    fn differs_from_itself(&mut self, expected: &Outcome, input: &Input) -> bool {
+        if !self.original.may_differ_from_itself() {
+            return false;
+        }
+        let lower = || Program::transformed(self.before, self.original).ok();
+        let Some(itself) = self.itself.get_or_insert_with(lower) else { return false };
+        let mut machine = Machine::default();
+        machine.follow(expected);
+        let fuel = expected.steps
+            + if expected.is_conclusive() { expected.steps + itself.size() } else { 0 };
+        expected.difference(machine.run(itself, input, fuel)).is_some()
+    }
+
     /// The same input, with what the functions read spelt out for a person, as far as one would read.
     fn with_reads(&self, input: &Input) -> Input {
         const MOST_READS: usize = 32;
@@ -235,7 +270,8 @@ impl Trial<'_> {
             (Machine::default(), Search::default(), Vec::new());
         let mut is_whole = true;
         for program in [self.original, self.transformed] {
-            search.run(&mut machine, program, input, FUEL);
+            let outcome = search.run(&mut machine, program, input, FUEL).clone();
+            machine.follow(&outcome);
             is_whole &= search.has_all_reads();
             for read in search.reads() {
                 if reads.len() == MOST_READS {

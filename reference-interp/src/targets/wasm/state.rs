@@ -9,7 +9,7 @@ use mirdiff_mir::{Operand, SymbolKind};
 use super::Step;
 use crate::bulk::{Bulk, BulkKind};
 use crate::hash;
-use crate::layout::{Key, Region, STACK_POINTER};
+use crate::layout::{Key, Region};
 use crate::lower::{Builder, Decoded};
 use crate::memory::Access;
 use crate::primitives::integer::{Integer, Sign};
@@ -29,7 +29,7 @@ impl Step<'_, '_> {
         *self
             .wasm
             .stack_pointer
-            .get_or_insert_with(|| self.decoder.code.variable(32, STACK_POINTER.into()))
+            .get_or_insert_with(|| self.decoder.add_stack_pointer(wasm::SP32, 32))
     }
 
     fn pages(&mut self) -> Place {

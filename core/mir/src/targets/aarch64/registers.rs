@@ -36,6 +36,7 @@ pub(super) static REGISTERS: LazyLock<RegisterFile> = LazyLock::new(|| {
             file.add_part(&format!("{letter}{number}"), root, 0, bits);
         }
     }
+    file.results = [file.list("x0 x1"), file.list("q0 q1")];
     file.arguments = [file.list("x0 x1 x2 x3 x4 x5 x6 x7"), file.list("q0 q1 q2 q3 q4 q5 q6 q7")];
 
     // Before selection, only the targets of indirect calls have a class.

@@ -87,6 +87,8 @@ pub(super) static REGISTERS: LazyLock<RegisterFile> = LazyLock::new(|| {
     }
     file.banks = ["gpr", "vecr", "psr"].into_iter().collect();
     file.stack_pointer = Some(RSP);
+    file.results = [file.list("rax rdx"), xmm(0..2)];
+    file.return_address_bytes = 8;
     file.arguments = [file.list("rdi rsi rdx rcx r8 r9"), xmm(0..8)];
     file
 });

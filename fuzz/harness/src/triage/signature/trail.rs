@@ -88,6 +88,7 @@ pub(super) fn follow(function: &Function, program: &Program, input: &Input) -> V
         let span = match param.label {
             Label::Reg(reg) => follower.span(RegOperand::new(reg, RegFlags::DEF)),
             Label::Index(local) => Some(Span::whole(Home::Local(local.into()))),
+            Label::Stack(_) => None,
         };
         let bytes = Byte::all_of(Source::Argument(index), Some(Value::new(value)));
         follower.write(span, &bytes);

@@ -1,5 +1,5 @@
-//! What an IR module promises of its pointers: that two accesses never touch the same bytes, or that an
-//! argument may always be read.
+//! What an IR module promises beyond its symbols: that two accesses never touch the same bytes, that an
+//! argument may always be read, or that a function keeps to the usual convention.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -7,21 +7,30 @@ use crate::{Context, MemOperand};
 
 /// Gathered from a module's text, the first time that they are needed.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct PointerFacts {
+pub(crate) struct IrFacts {
     /// The items of each metadata tuple, by its name.
     tuples: FxHashMap<String, Vec<String>>,
-    /// The functions that have a `noalias` parameter, without sigil or quotes.
+    /// The functions with a parameter that aliases nothing else, without sigil or quotes.
     restricted: FxHashSet<String>,
     says_dereferenceable: bool,
+    /// The functions that need not preserve the usual registers, named likewise.
+    unconventional: FxHashSet<String>,
+    /// Whether some attribute or flag changes what is preserved, or how the stack is aligned.
+    bends_convention: bool,
 }
 
 /// The type of an object, and an offset in it.
 type Path<'a> = (&'a str, u64);
 
-impl PointerFacts {
+impl IrFacts {
     pub fn of(ir: &str) -> Self {
-        let mut facts =
-            Self { says_dereferenceable: ir.contains("dereferenceable"), ..Self::default() };
+        const BENDING: [&str; 3] =
+            ["no_callee_saved_registers", "override-stack-alignment", " naked "];
+        let mut facts = Self {
+            says_dereferenceable: ir.contains("dereferenceable"),
+            bends_convention: BENDING.iter().any(|words| ir.contains(words)),
+            ..Self::default()
+        };
         for line in ir.lines().map(str::trim) {
             if line.starts_with('!')
                 && let Some((name, rest)) = line.split_once('=')
@@ -31,14 +40,22 @@ impl PointerFacts {
                     items.trim_end_matches('}').split(',').map(|item| item.trim().to_owned());
                 facts.tuples.insert(name.trim().to_owned(), items.collect());
             } else if line.starts_with("define ")
-                && let Some((_, rest)) = line.split_once('@')
-                && rest.contains("noalias")
+                && let Some((start, rest)) = line.split_once('@')
             {
                 let name = match rest.strip_prefix('"') {
                     Some(quoted) => quoted.split('"').next(),
                     None => rest.split('(').next(),
                 };
-                facts.restricted.extend(name.map(str::to_owned));
+                if ["noalias", "byval", "sret"].iter().any(|word| rest.contains(word)) {
+                    facts.restricted.extend(name.map(str::to_owned));
+                }
+                let is_unusual = |word: &str| {
+                    let is_convention = word.ends_with("cc") || word.starts_with("cc");
+                    is_convention && !["ccc", "fastcc", "coldcc"].contains(&word)
+                };
+                if start.split(' ').any(is_unusual) {
+                    facts.unconventional.extend(name.map(str::to_owned));
+                }
             }
         }
         facts
@@ -76,25 +93,32 @@ fn number(item: &str) -> Option<u64> {
 }
 
 impl Context {
-    fn pointer_facts(&self) -> Option<&PointerFacts> {
+    fn ir_facts(&self) -> Option<&IrFacts> {
         let ir = self.ir.as_ref()?;
-        Some(self.pointer_facts.get_or_init(|| PointerFacts::of(ir)))
+        Some(self.ir_facts.get_or_init(|| IrFacts::of(ir)))
     }
 
     /// Whether the IR function of this name has a `noalias` parameter.
     pub fn has_noalias_parameter(&self, function: &str) -> bool {
         let name = function.trim_matches(['"', '\'']);
-        self.pointer_facts().is_some_and(|facts| facts.restricted.contains(name))
+        self.ir_facts().is_some_and(|facts| facts.restricted.contains(name))
+    }
+
+    /// Whether the function of this name must preserve the usual registers, and align the stack for calls.
+    pub fn has_usual_convention(&self, function: &str) -> bool {
+        let name = function.trim_matches(['"', '\'']);
+        self.ir_facts()
+            .is_none_or(|facts| !facts.bends_convention && !facts.unconventional.contains(name))
     }
 
     /// Whether the IR module calls any pointer `dereferenceable`.
     pub fn has_dereferenceable_pointers(&self) -> bool {
-        self.pointer_facts().is_some_and(|facts| facts.says_dereferenceable)
+        self.ir_facts().is_some_and(|facts| facts.says_dereferenceable)
     }
 
     /// Whether metadata may let a pass take it that two accesses touch different bytes.
     pub fn says_disjoint(&self, a: &MemOperand, b: &MemOperand) -> bool {
-        let Some(facts) = self.pointer_facts() else { return false };
+        let Some(facts) = self.ir_facts() else { return false };
         let node = |mem: &MemOperand, kind: &str| {
             let mut items = self.text(mem.metadata?).split(',');
             items.find_map(|item| item.trim().strip_prefix(kind)).map(str::trim)

@@ -4,15 +4,18 @@
 //! comparison, and starts a new epoch, in which every address reads as a fresh hash. So no access
 //! can cross such a call unnoticed, and a call costs no more than the stores before it.
 
+mod bindings;
+
 use rustc_hash::FxHashMap;
 
 pub(crate) use crate::access::Access;
 use crate::layout::{Layout, Object, Region, is_plain};
 use crate::value::mask;
 use crate::{Chunk, Input, Read, Supplier, Ub, Value, hash};
+pub(crate) use bindings::Binding;
 
 /// What a callee reads, if it may not read and write everything.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct View {
     /// All that is not on the stack.
     pub has_shared: bool,
@@ -90,6 +93,8 @@ pub(crate) struct Memory {
     /// The ranges of writable memory that were loaded with a claim that they never change.
     pub claimed_invariant: Vec<(u64, u64)>,
     pub checks_invariants: bool,
+    /// The stack objects that callees can see, where frames are matched.
+    pub bindings: Vec<Binding>,
     /// See [`Input::reads`].
     pub given: Vec<Read>,
     /// What those say of memory, by chunk and epoch: which bits, and their values.
@@ -126,6 +131,7 @@ impl Memory {
         }
         self.written.iter_mut().for_each(Written::clear);
         self.claimed_invariant.clear();
+        self.bindings.clear();
     }
 
     fn give(&mut self, reads: &[Read]) {
@@ -220,6 +226,30 @@ impl Memory {
     /// Up to 16 bytes, the lowest address in the lowest bits.
     #[inline]
     pub fn read(&self, layout: &Layout, address: u64, bytes: u32) -> Result<Value, Ub> {
+        if self.bindings.is_empty() || is_plain(address) {
+            self.read_directly(layout, address, bytes)
+        } else {
+            self.read_through_bindings(layout, address, bytes)
+        }
+    }
+
+    #[inline]
+    pub fn write(
+        &mut self,
+        layout: &Layout,
+        address: u64,
+        bytes: u32,
+        value: Value,
+    ) -> Result<(), Ub> {
+        if self.bindings.is_empty() || is_plain(address) {
+            self.write_directly(layout, address, bytes, value)
+        } else {
+            self.write_through_bindings(layout, address, bytes, value)
+        }
+    }
+
+    #[inline]
+    fn read_directly(&self, layout: &Layout, address: u64, bytes: u32) -> Result<Value, Ub> {
         let object = layout.find(address, bytes.into())?;
         let (base, offset, bits) = (address & !15, (address & 15) as u32 * 8, bytes * 8);
         let mut value = self.chunk(base, object).field(offset, bits);
@@ -231,7 +261,7 @@ impl Memory {
     }
 
     #[inline]
-    pub fn write(
+    fn write_directly(
         &mut self,
         layout: &Layout,
         address: u64,
@@ -309,15 +339,24 @@ impl Memory {
     }
 
     /// A hash of the memory in `view`, unless something undefined was stored there.
-    pub fn checksum(&self, view: &View) -> Option<u64> {
+    pub fn checksum(&self, layout: &Layout, pointer_bits: u32, view: &View) -> Option<u64> {
         let mut sum = self.epoch;
         for Entry { chunk, stored, .. } in self.in_view(view) {
             // The rest of a local's chunk may be undefined, and tells a callee nothing.
             if chunk.after.unknown() & stored != 0 {
                 return None;
             }
+            // Frames that differ have different addresses.
+            let mut after = chunk.after;
+            for offset in (0..u128::BITS).step_by(pointer_bits as usize) {
+                if layout.has_stack()
+                    && layout.is_in_frame(after.field(offset, pointer_bits).bits as u64)
+                {
+                    after = after.with_field(offset, pointer_bits, Value::new(0));
+                }
+            }
             let of = |value: Value| hash::mix_wide(chunk.address, value.bits);
-            sum ^= of(chunk.after) ^ of(chunk.before);
+            sum ^= of(after) ^ of(chunk.before);
         }
         Some(sum)
     }
