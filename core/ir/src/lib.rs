@@ -33,3 +33,4 @@ mod translate;
 pub use mirdiff_mir::text::ir::MAX_NESTING;
 pub use mirdiff_mir::text::{Obstacle, ParseError, Unsupported};
 pub use module::{Definition, Module};
+pub use source::{Entity, blanked, entities};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use mirdiff_mir::text::ParseError;
 
 /// A definition, declaration or directive of the module.
-pub(crate) struct Entity {
+pub struct Entity {
     pub range: Range<usize>,
     pub line: usize,
     /// Where the `{` of its body is, if it defines a function.
@@ -18,7 +18,7 @@ pub(crate) fn error(line: usize, message: impl Into<String>) -> ParseError {
 
 /// Puts spaces in place of comments, debug records, tabs and carriage returns. Every byte keeps its
 /// offset and its line.
-pub(crate) fn blanked(text: &str) -> Result<String, ParseError> {
+pub fn blanked(text: &str) -> Result<String, ParseError> {
     let mut out = text.as_bytes().to_vec();
     let mut at = 0;
     while at < out.len() {
@@ -81,7 +81,7 @@ pub(crate) fn record_length(text: &[u8]) -> Option<usize> {
 
 /// An entity ends with the first line that leaves no bracket open, and a function with its body.
 /// Assumes that `text` has been through [`blanked`].
-pub(crate) fn entities(text: &str) -> Result<Vec<Entity>, ParseError> {
+pub fn entities(text: &str) -> Result<Vec<Entity>, ParseError> {
     let (mut entities, mut at, mut line) = (Vec::new(), 0, 1);
     loop {
         let blanks = text.len() - at - text[at..].trim_ascii_start().len();
