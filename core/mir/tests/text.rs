@@ -73,3 +73,57 @@ fn frame_data_is_typed() {
         assert_eq!(read.unwrap().frame_info(), info);
     }
 }
+
+/// Each body is printed as it is written here.
+#[test]
+fn forms_of_later_stages_survive_printing() {
+    let bodies = [
+        "%0:gpr(s32) = COPY $edi\n  %1:vecr(s32) = COPY %0",
+        "BUNDLE implicit-def $eax {\n  $eax = MOV32ri 1, debug-location !1\n  $eax = NOT32r internal $eax\n  }\n  NOOP",
+        "$rax = MOV64ri blockaddress(@f, %ir-block.3) + 4",
+        "$rax = MOV64rm $noreg, 1, $noreg, 40, $fs :: (volatile load (s64), addrspace 257)",
+    ];
+    for body in bodies {
+        let indented = body.replace('\n', "\n  ");
+        let file =
+            format!("--- |\n  declare void @f()\n...\nname: f\nbody: |\n  bb.0:\n    {indented}\n");
+        let function =
+            text::parse(&file, Some(Target::X86_64)).unwrap().functions.remove(0).unwrap();
+        assert_eq!(function.to_string(), format!("bb.0:\n  successors:\n  {body}\n"));
+    }
+}
+
+#[test]
+fn what_has_only_a_name_is_unsupported() {
+    let cases = [
+        ("$fp0 = COPY $fp1", "the register `$fp0` has no model"),
+        (
+            "%0:_(p0) = G_INTRINSIC intrinsic(@llvm.sponentry)",
+            "`G_INTRINSIC intrinsic(@llvm.sponentry)` has no model",
+        ),
+    ];
+    for (body, cause) in cases {
+        let file = format!("name: f\nbody: |\n  bb.0:\n    {body}\n");
+        let error =
+            text::parse(&file, Some(Target::X86_64)).unwrap().functions.remove(0).unwrap_err();
+        assert_eq!((error.obstacle, &*error.cause), (text::Obstacle::NoModel, cause));
+    }
+}
+
+#[test]
+fn pool_constants_have_bytes() {
+    let mut function =
+        text::parse(include_str!("printed.mir"), None).unwrap().functions.remove(0).unwrap();
+    let cases: [(_, Option<&[u8]>); _] = [
+        ("float -2.000000e+00", Some(&[0, 0, 0, 0xc0])),
+        ("<2 x i16> <i16 -2, i16 poison>", Some(&[0xfe, 0xff, 0, 0])),
+        ("<3 x i8> splat (i8 7)", Some(&[7, 7, 7])),
+        ("[2 x half] [half 0xH3C00, half 0xH0001]", Some(&[0, 0x3c, 1, 0])),
+        ("<2 x i8> zeroinitializer", Some(&[0, 0])),
+        ("<2 x ptr> <ptr @ext, ptr null>", None),
+    ];
+    for (constant, bytes) in cases {
+        let entry = function.frame.pool.push((constant.into(), 1));
+        assert_eq!(function.pool_bytes(entry).as_deref(), bytes, "{constant}");
+    }
+}

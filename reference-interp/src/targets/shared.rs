@@ -59,13 +59,12 @@ pub(super) fn fence(decoder: &mut Decoder<'_>, ordering: Ordering) {
     decoder.code.emit(Op::Fence { operand: Builder::zero(1), ordering: Some(ordering) });
 }
 
-/// The address of a pool constant, which then holds its value. One whose bytes are not known reads
-/// as a hash of its text.
+/// The address of a pool constant, which then holds its value.
 pub(super) fn pool_address(decoder: &mut Decoder<'_>, operand: &Operand) -> Decoded<u64> {
     let (function, address) = (decoder.function, decoder.address(operand)?);
     if let Operand::Pool { entry, offset } = *operand {
         let key = Key::Named(hash::of_name(&function.frame.pool[entry].0));
-        let content = function.pool_bytes(entry).unwrap_or_default();
+        let content = function.pool_bytes(entry).ok_or("the pool constant has no model")?;
         fill_constant(decoder, key, address.wrapping_sub(offset as u64), content)?;
     }
     Ok(address)

@@ -4,7 +4,7 @@
 //! in `text.rs` and [`VerifyHooks`] in `verify.rs`. Its `Opcode` implements [`OpcodeHooks`] in
 //! `opcode.rs`. The data is in `registers.rs` and `table.rs`.
 
-use crate::text::{Entry, ParseError, Reader, Stop};
+use crate::text::{Entry, Reader, Stop};
 use crate::verify::Check;
 use crate::{Cfg, Function, Inst, Opcode, Operand, RegisterFile, VerifyError};
 
@@ -40,7 +40,7 @@ pub(crate) trait TextHooks {
     /// The opcode behind a name that is not in the table, because LLVM's builds differ in it.
     fn respelled_opcode(name: &str) -> Option<Opcode>;
     /// Completes a function that has been read.
-    fn finish(reader: &mut Reader<'_, '_>) -> Result<(), ParseError>;
+    fn finish(reader: &mut Reader<'_, '_>) -> Result<(), Stop>;
 
     /// Prints the entries that [`Self::read_entry`] deals with.
     fn print_entries(out: &mut String, function: &Function);

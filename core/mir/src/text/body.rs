@@ -86,7 +86,7 @@ pub(super) fn read<'a>(
         Some((reg, line)) => {
             Err(ParseError::new(line, format!("{reg} has no type or class")).into())
         }
-        None => Ok(hook!(reader.context.target, TextHooks::finish(&mut reader))?),
+        None => hook!(reader.context.target, TextHooks::finish(&mut reader)),
     }
 }
 

@@ -79,7 +79,7 @@ fn a_patched_llc(sandbox: &Sandbox) {
         r#"llc-22 "$@" | sed -E 's/(%[0-9]+)\.sub_8bit_hi(:[a-z0-9_]+ = )/\1.sub_8bit\2/'"#,
     );
     let ran =
-        sandbox.run(1, "mirdiff fuzz coalescer --llc ./patched --cases 100 --known corpus --json");
+        sandbox.run(1, "mirdiff fuzz coalescer --llc ./patched --cases 400 --known corpus --json");
     assert!(ran.findings("kind").contains(&"wrong-value".into()));
     sandbox.run(1, "mirdiff corpus merge findings -o merged --known corpus --llc ./patched");
     sandbox.run(1, "mirdiff corpus merge findings -o merged --known corpus");

@@ -19,7 +19,7 @@ mod stack;
 mod strings;
 
 use flags::{FlagSet, Flags};
-use mirdiff_mir::targets::x86::{self, Info, Op as Operation, Place as Where, RAX, RDX};
+use mirdiff_mir::targets::x86::{self, Info, Op as Operation, Packed, Place as Where, RAX, RDX};
 use mirdiff_mir::{AccessFlags, Function, Inst, Opcode, Operand, RegFlags, RegOperand};
 use operands::Dest;
 
@@ -196,7 +196,8 @@ impl Step<'_, '_> {
     }
 }
 
-/// Whether the instruction takes a register from itself. That gives zero even if it is undefined.
+/// Whether the instruction takes a register from itself, or compares the two. The result is then
+/// that for zeros, even if the register is undefined.
 fn cancels(info: &Info, operands: &[Operand]) -> bool {
     let name = |input: &x86::Slot| match input.place {
         Where::Reg(index) => {
@@ -204,6 +205,8 @@ fn cancels(info: &Info, operands: &[Operand]) -> bool {
         }
         _ => None,
     };
-    matches!(info.op, Operation::Xor | Operation::Sub | Operation::Sbb)
+    let on_lanes =
+        matches!(info.op, Operation::Packed(Packed::Compare(_) | Packed::Each(Opcode::Sub), _));
+    (on_lanes || matches!(info.op, Operation::Xor | Operation::Sub | Operation::Sbb))
         && name(&info.inputs[0]).is_some_and(|first| Some(first) == name(&info.inputs[1]))
 }

@@ -1,7 +1,7 @@
 //! MIR text needs nothing for AArch64 alone.
 
 use crate::targets::hooks::TextHooks;
-use crate::text::{Entry, ParseError, Reader, Stop};
+use crate::text::{Entry, Reader, Stop};
 use crate::{Function, Inst, Opcode};
 
 impl TextHooks for super::Model {
@@ -13,7 +13,7 @@ impl TextHooks for super::Model {
         None
     }
 
-    fn finish(_: &mut Reader<'_, '_>) -> Result<(), ParseError> {
+    fn finish(_: &mut Reader<'_, '_>) -> Result<(), Stop> {
         Ok(())
     }
 

@@ -37,7 +37,7 @@ impl TextHooks for super::Model {
         opcodes.find(|opcode| stem.starts_with("MEMORY_") && opcode.name().ends_with(stem))
     }
 
-    fn finish(reader: &mut Reader<'_, '_>) -> Result<(), ParseError> {
+    fn finish(reader: &mut Reader<'_, '_>) -> Result<(), Stop> {
         // LLVM turns `IMPLICIT_DEF` into a constant without this operand, which its parser demands.
         let function = &mut *reader.function;
         let lacks_operand = |&inst: &Inst| {
@@ -52,7 +52,7 @@ impl TextHooks for super::Model {
         if wasm::is_structured(function) {
             super::structure::complete_edges(function);
         }
-        find_stackified(reader)
+        Ok(find_stackified(reader)?)
     }
 
     fn print_entries(out: &mut String, function: &Function) {

@@ -3,7 +3,7 @@
 use super::Op;
 use crate::targets::hooks::TextHooks;
 use crate::text::{Entry, ParseError, Reader, Stop};
-use crate::{Function, Inst, Opcode};
+use crate::{Function, Inst, Opcode, Traits};
 
 impl TextHooks for super::Model {
     fn read_entry(_: &mut Reader<'_, '_>, _: &Entry<'_>) -> Result<bool, Stop> {
@@ -15,8 +15,9 @@ impl TextHooks for super::Model {
     }
 
     /// Bit scans gained a tied input under the same name, so only the operands tell which is meant.
-    fn finish(reader: &mut Reader<'_, '_>) -> Result<(), ParseError> {
+    fn finish(reader: &mut Reader<'_, '_>) -> Result<(), Stop> {
         let function = &mut *reader.function;
+        require_values(function)?;
         let is_scan = |&inst: &Inst| matches!(function.opcode(inst), Opcode::X86(own) if matches!(own.info().op, Op::Bsf | Op::Bsr));
         for inst in function.all_insts().filter(is_scan).collect::<Vec<_>>() {
             let (name, operands) = (function.opcode(inst).name(), function.operands(inst));
@@ -41,4 +42,21 @@ impl TextHooks for super::Model {
     fn ir_variable_type(_: &Function, _: Inst) -> Option<&'static str> {
         None
     }
+}
+
+/// Some registers are known only by name, for lists of what is live or lost.
+fn require_values(function: &Function) -> Result<(), Stop> {
+    let registers = function.registers();
+    for inst in function.all_insts().filter(|&inst| !function.opcode(inst).is(Traits::DEBUG)) {
+        let explicit = function.reg_operands(inst).filter(|(_, operand)| !operand.is_implicit());
+        let mut named = explicit.filter_map(|(_, operand)| Some(&registers.regs[operand.phys()?]));
+        if let Some(reg) = named.find(|reg| reg.bits == 0) {
+            let cause = format!("the register `${}` has no model", reg.name);
+            return Err(Stop::Unsupported(ParseError::new(
+                function.line(inst).unwrap_or(1),
+                cause,
+            )));
+        }
+    }
+    Ok(())
 }
