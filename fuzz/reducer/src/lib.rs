@@ -10,6 +10,7 @@ mod cost;
 mod edit;
 mod generic;
 mod inputs;
+pub mod ir;
 mod loads;
 mod machine;
 mod retype;
