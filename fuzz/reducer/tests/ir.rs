@@ -108,6 +108,23 @@ fn a_variable_loses_its_initializer_and_its_long_name() {
 }
 
 #[test]
+fn a_callee_loses_its_long_name_and_its_parameters() {
+    let module = format!(
+        "{TRIPLE}define void @work(ptr %x) {{\n  call void @a_very_long_name(ptr %x, i8 1)\n  \
+         call void @free(ptr %x)\n  ret void\n}}\ndeclare void @a_very_long_name(ptr, i8)\n\
+         declare void @free(ptr)\n"
+    );
+    let text = reduced(&module, &["{\n  call", ")\n  call"]);
+    assert!(text.contains("call void @f()\n  call void @free(ptr %p)"), "{text}");
+}
+
+#[test]
+fn a_type_that_is_only_pointed_to_loses_its_body() {
+    let text = reduced(TYPED, &["icmp eq %"]);
+    assert!(text.contains("%T = type opaque"), "{text}");
+}
+
+#[test]
 fn an_unknown_line_stays_as_it_is() {
     let body = "%a = add i32 %x, 1\n  frobnicate  oddly i32 %a, 7\n  ret i32 %a";
     let mut text = format!("define i32 @work(i32 %x) {{\n  {body}\n}}\n");

@@ -28,7 +28,10 @@ pub enum Edit {
     DropGroupItems,
     DropDirectives,
     DropInitializers(Initializer),
+    DropDebugLists,
+    MakeTypesOpaque,
     ShortenNames,
+    DropArguments,
 }
 
 impl Edit {
@@ -79,7 +82,10 @@ impl Edit {
         Self::DropGroupItems,
         Self::ReplaceParameters(Substitute::Earlier),
         Self::ReplaceParameters(Substitute::Constant(Constant::Zero)),
+        Self::DropDebugLists,
+        Self::MakeTypesOpaque,
         Self::ShortenNames,
+        Self::DropArguments,
     ];
 
     /// Whether this is made at one place only, however many are chosen.
@@ -108,6 +114,9 @@ impl Edit {
             Self::DropGroupItems => words::drop_group_items(function, sites),
             Self::DropDirectives => globals::drop_directives(function, sites),
             Self::DropInitializers(new) => globals::drop_initializers(function, new, sites),
+            Self::DropDebugLists => globals::drop_debug_lists(function, sites),
+            Self::MakeTypesOpaque => globals::make_types_opaque(function, sites),
+            Self::DropArguments => globals::drop_arguments(function, sites),
             Self::ShortenNames => globals::shorten_names(function, sites),
         }
     }

@@ -14,6 +14,7 @@ pub fn repair(function: &mut Function) {
     function.blocks.retain(|block| cfg.is_reachable(block.label));
     match_phis_to_edges(function);
     supply_values(function, &Dominators::new(&cfg));
+    drop_lost_lifetimes(function);
     drop_lost_addresses(function);
 }
 
@@ -134,5 +135,15 @@ fn drop_lost_addresses(function: &mut Function) {
     }
     for entity in &mut function.surroundings {
         drop_block_addresses(&mut entity.text, is_gone);
+    }
+}
+
+/// A marker of a lifetime may not name a parameter or a constant.
+fn drop_lost_lifetimes(function: &mut Function) {
+    let results: FxHashSet<_> = function.lines().filter_map(|inst| inst.result).collect();
+    for block in &mut function.blocks {
+        block.insts.retain(|inst| {
+            !inst.text.contains(" @llvm.lifetime.") || inst.uses().any(|own| results.contains(&own))
+        });
     }
 }

@@ -26,10 +26,12 @@ impl<'a> Span<'a> {
         self.start..self.end()
     }
 
-    /// What stands between the brackets of a group.
+    /// What stands between the brackets of a group. In malformed text, it may be no group.
     pub fn inside(self) -> Self {
-        let text = self.text.get(1..self.text.len().saturating_sub(1)).unwrap_or_default();
-        Self { text, start: self.start + 1 }
+        match self.text.get(1..self.text.len().saturating_sub(1)) {
+            Some(text) => Self { text, start: self.start + 1 },
+            None => Self { text: "", start: self.end() },
+        }
     }
 
     /// The tokens of this span, with each pair of brackets and its contents as one.
@@ -132,6 +134,14 @@ pub fn splice<S: AsRef<str>>(
     }
     out.push_str(&line[copied..]);
     out
+}
+
+/// Drops fields from a bracketed `list` in `line`. `is_dropped` gets the first part of each.
+pub fn drop_fields(line: &str, list: Span<'_>, mut is_dropped: impl FnMut(&str) -> bool) -> String {
+    let parts = list.inside().parts();
+    let kept = fields(&parts).filter(|field| !is_dropped(field[0].text));
+    let kept: Vec<_> = kept.map(|field| joined(line, field)).collect();
+    splice(line, [(list.inside().range(), kept.join(", "))])
 }
 
 /// Replaces each token for which `new` has some text.

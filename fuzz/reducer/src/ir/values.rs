@@ -150,7 +150,7 @@ pub fn replace_globals(function: &mut Function, sites: &mut Sites) {
     let mut blocks = std::mem::take(&mut function.blocks);
     let mut parameters = FxHashMap::<String, String>::default();
     for inst in blocks.iter_mut().flat_map(|block| block.lines_mut()) {
-        if inst.is_phi() || inst.is_pad() {
+        if inst.is_phi() || inst.is_pad() || inst.text.contains("@llvm.threadlocal.") {
             continue;
         }
         let mut changes = Vec::new();
@@ -179,7 +179,7 @@ pub fn zero_operands(function: &mut Function, sites: &mut Sites) {
         let mut changes = Vec::new();
         for operand in operands(&inst.text).into_iter().take(count) {
             let zero = Constant::Zero.spelled(operand.ty);
-            if operand.value.text != zero && sites.take() {
+            if operand.value.text != zero && !is_pointer(operand.ty) && sites.take() {
                 changes.push((operand.value.range(), zero));
             }
         }

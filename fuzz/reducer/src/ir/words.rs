@@ -18,7 +18,7 @@ const OPTIONAL: &str = "nuw nsw nusw exact disjoint nneg samesign inbounds inran
     nocapture captures readonly readnone writeonly writable returned immarg nofree range nofpclass \
     dereferenceable dereferenceable_or_null initializes dead_on_unwind dead_on_return allocalign \
     allocptr nounwind dso_local internal private hidden protected linkonce_odr weak_odr weak \
-    unnamed_addr local_unnamed_addr thread_local comdat section";
+    unnamed_addr local_unnamed_addr comdat section";
 
 /// These attachments hold debug information.
 const DEBUG: &str = "!dbg !DIAssignID !heapallocsite !llvm.loop";
@@ -124,8 +124,10 @@ pub enum Reach {
 /// Drops flags, attributes, and attachments other than `!dbg`.
 pub fn drop_optional_words(function: &mut Function, reach: Reach, sites: &mut Sites) {
     let has_pads = function.lines().any(Inst::is_pad);
+    let asks_for_thread = function.lines().any(|inst| inst.text.contains("@llvm.threadlocal."));
     let is_wanted = |word: &str| match word.split_at_checked(1) {
         _ if word == "personality" => !has_pads,
+        _ if word == "thread_local" => !asks_for_thread,
         Some(("#", _)) => true,
         Some(("!", kind)) => kind.starts_with(char::is_lowercase) && kind != "dbg",
         _ => {
