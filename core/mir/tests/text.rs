@@ -127,3 +127,13 @@ fn pool_constants_have_bytes() {
         assert_eq!(function.pool_bytes(entry).as_deref(), bytes, "{constant}");
     }
 }
+
+#[test]
+fn only_selection_may_leave_code_after_a_trap() {
+    let trap = "    UNREACHABLE implicit-def $arguments\n";
+    for is_ssa in [true, false] {
+        let file = format!("name: f\nisSSA: {is_ssa}\nbody: |\n  bb.0:\n{trap}{trap}");
+        let function = text::parse(&file, None).unwrap().functions.remove(0).unwrap();
+        assert_eq!(verify(&function).is_ok(), is_ssa);
+    }
+}

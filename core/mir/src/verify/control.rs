@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::VerifyError;
-use crate::{Block, Function, Traits};
+use crate::{Block, Function, Stage, Traits};
 
 pub(super) fn check(function: &Function, block: Block) -> Result<(), VerifyError> {
     let broken_block = |rule| {
@@ -16,6 +16,7 @@ pub(super) fn check(function: &Function, block: Block) -> Result<(), VerifyError
 
     let mut targets = smallvec::SmallVec::<[Block; 4]>::new();
     let (mut past_phis, mut terminated, mut barred) = (false, false, false);
+    let mut trapped = false;
     for inst in function.insts(block) {
         let traits = function.opcode(inst).desc().traits;
         let broken = |rule| Err(VerifyError::at(function, inst, rule));
@@ -26,6 +27,11 @@ pub(super) fn check(function: &Function, block: Block) -> Result<(), VerifyError
         if traits.contains(Traits::DEBUG) {
             continue;
         }
+        // Selection leaves code after a trap that ends its block, and a later pass removes it.
+        if trapped && function.stage == Stage::Ssa {
+            (terminated, barred) = (false, false);
+        }
+        trapped = traits.contains(Traits::BARRIER | Traits::SIDE_EFFECTS);
         // A terminator that is only a marker closes the function, even after a return.
         if barred && !traits.contains(Traits::MARKER)
             || terminated && !traits.contains(Traits::TERMINATOR)

@@ -8,7 +8,8 @@ use mirdiff_mir::targets::x86::{RAX, RIP};
 use mirdiff_mir::{JumpTable, JumpTableKind, Operand, Reg, RegOperand};
 
 use super::{Operation, Step};
-use crate::layout::Key;
+use crate::hash;
+use crate::layout::{Key, Region};
 use crate::lower::Decoded;
 use crate::targets::{labels, protector, shared};
 
@@ -36,6 +37,7 @@ impl<'a> Step<'a, '_> {
             }
             Operand::JumpTable(table) => self.jump_table(table),
             Operand::Pool { .. } => shared::pool_address(self.decoder, operand),
+            _ if self.relocation(operand).is_some_and(is_got_entry) => self.got_entry(operand),
             _ => {
                 let base = match self.relocation(operand) {
                     None | Some("x86-plt") => 0,
@@ -46,6 +48,15 @@ impl<'a> Step<'a, '_> {
                 Ok(self.decoder.address(operand)?.wrapping_sub(base))
             }
         }
+    }
+
+    /// The address of a symbol's entry in the GOT, which is a constant.
+    fn got_entry(&mut self, symbol: &Operand) -> Decoded<u64> {
+        let address = self.decoder.address(symbol)?;
+        let key = Key::Named(hash::mix(hash::of_name("GOT"), address));
+        let entry = self.decoder.program.layout.place(key, 8, Region::Constant)?;
+        entry.content = address.to_le_bytes().to_vec();
+        Ok(entry.start)
     }
 
     fn jump_table(&mut self, table: JumpTable) -> Decoded<u64> {
@@ -92,7 +103,7 @@ impl<'a> Step<'a, '_> {
             });
         }
         let base = match self.relocation(&offset) {
-            Some("x86-gotpcrel" | "x86-gotpcrel-norelax") => 0,
+            Some(relocation) if is_got_entry(relocation) => 0,
             Some("x86-gottpoff") => THREAD_POINTER,
             _ => return Ok(None),
         };
@@ -113,4 +124,8 @@ impl<'a> Step<'a, '_> {
         self.decoder.code.assign(result, address);
         Ok(())
     }
+}
+
+fn is_got_entry(relocation: &str) -> bool {
+    matches!(relocation, "x86-gotpcrel" | "x86-gotpcrel-norelax")
 }

@@ -254,7 +254,7 @@ fn add_classes(file: &mut RegisterFile) {
             file.extended.push(class);
         }
     }
-    for (name, bits) in [("fr32", 32), ("fr64", 64), ("vr128", 128)] {
+    for (name, bits) in [("fr32", 32), ("fr64", 64), ("vr128", 128), ("fr16", 16)] {
         file.classes.push(ClassDesc { name, bits, members: xmm(0..16) });
     }
     // GlobalISel gives an undefined 32-bit value the largest class that fits. Its two wider members

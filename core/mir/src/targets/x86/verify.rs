@@ -25,7 +25,11 @@ impl VerifyHooks for super::Model {
                 let Some(((to, to_general), (from, from_general))) = to.zip(from) else {
                     return Ok(());
                 };
-                let fits = if to_general && from_general { to == from } else { to.min(from) >= 32 };
+                let fits = match (to_general, from_general) {
+                    (true, true) => to == from,
+                    (false, false) => true,
+                    _ => to.min(from) >= 32,
+                };
                 require(fits, "a copy changes the size")
             }
             _ => Ok(()),
