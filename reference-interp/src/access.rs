@@ -47,6 +47,17 @@ impl Access {
     }
 }
 
+impl Program {
+    /// Where frames differ, so do the addresses in them. Events then have one for all.
+    pub(crate) fn address_in_events(&self, address: u64) -> u64 {
+        if self.frames != Frames::Same && self.layout.is_in_frame(address) {
+            STACK_POINTER
+        } else {
+            address
+        }
+    }
+}
+
 impl Machine {
     /// Checks that an address is defined and aligned, and that `bytes` from it stay in the address space.
     #[inline]
@@ -78,15 +89,16 @@ impl Machine {
         Ok(())
     }
 
-    /// Adds the event of a volatile or atomic access. Where frames differ, so do the addresses in them.
+    /// Adds the event of a volatile or atomic access.
     fn record_access(&mut self, program: &Program, kind: EventKind, address: u64, access: Access) {
-        let has_moved = program.frames != Frames::Same && program.layout.is_in_frame(address);
+        let address = program.address_in_events(address);
         // Selection splits an access that no one instruction can make.
-        self.outcome.accesses_unspecified |= program.frames == Frames::Matched
-            && self.tracking
+        if program.frames == Frames::Matched
             && access.ordering.is_none()
-            && !matches!(access.bytes, 1 | 2 | 4 | 8);
-        let address = if has_moved { STACK_POINTER } else { address };
+            && !matches!(access.bytes, 1 | 2 | 4 | 8)
+        {
+            self.outcome.leave_unspecified(address, access.bytes.into());
+        }
         self.record_ordered(kind, address, access.ordering).is_single_thread =
             access.is_single_thread;
     }

@@ -4,7 +4,7 @@ use crate::access::as_stored;
 use crate::layout::Layout;
 use crate::lower::Decoder;
 use crate::primitives::{Op, Place, Wide};
-use crate::{Halt, Machine, Ub};
+use crate::{Halt, Machine, Program, Ub};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum BulkKind {
@@ -42,12 +42,19 @@ impl Decoder<'_> {
 }
 
 impl Machine {
-    pub(crate) fn bulk(&mut self, layout: &Layout, bulk: &Bulk) -> Result<(), Halt> {
-        self.outcome.accesses_unspecified |= bulk.volatile;
+    pub(crate) fn bulk(&mut self, program: &Program, bulk: &Bulk) -> Result<(), Halt> {
         let [to, source, length] =
             [bulk.to, bulk.source, bulk.length].map(|place| self.slots.read(place));
+        if bulk.volatile {
+            for pointer in
+                [to, source].into_iter().take(if bulk.kind == BulkKind::Set { 1 } else { 2 })
+            {
+                let address = program.address_in_events(pointer.bits as u64);
+                self.outcome.leave_unspecified(address, length.bits as u64);
+            }
+        }
         self.transfer(
-            layout,
+            &program.layout,
             Transfer { kind: bulk.kind, to, source, length, align_log2: bulk.align_log2 },
         )
     }

@@ -56,6 +56,8 @@ pub(crate) struct LastCall {
     /// What its results are made from, unless they are undefined.
     state: Option<u64>,
     is_event: bool,
+    /// A callee may return this, as one that fills in a result for its caller does.
+    first_argument: Option<u128>,
     /// How many events there were once it had been made.
     events: usize,
 }
@@ -98,6 +100,7 @@ impl Machine {
                 .map(|(&(label, _), state)| self.call_result(last.name, state, label));
             let defined = mask(place.bits()) & !returned.unknown;
             defined == 0
+                || Some(returned.bits) == last.first_argument
                 || result.is_some_and(|result| (result.bits ^ returned.bits) & defined == 0)
         };
         if program.labelled(results).iter().all(is_passed_on) {
@@ -128,7 +131,7 @@ impl Machine {
         let promises = program.layout.callee(address);
         let is_caught =
             || program.labelled(&call.results).iter().any(|&(label, _)| label == Label::THROWS);
-        let leaves = call.is_tail || promises.no_return && !is_caught();
+        let leaves = call.is_tail || promises.no_return && (promises.no_unwind || !is_caught());
         let writes = matches!(promises.memory, CalleeMemory::Any | CalleeMemory::WritesSome);
         let is_event = writes || leaves || !promises.no_unwind;
         let rights = match promises.memory {
@@ -183,12 +186,25 @@ impl Machine {
         let name = if writes { CallName::Nth(self.calls_made) } else { CallName::Any(address) };
         let (state, events) =
             (state.map(|state| hash::mix(address, state)), self.outcome.events.len());
-        self.last_call = Some(LastCall { name, callee: address, index, state, is_event, events });
+        let first =
+            program.labelled(&call.arguments).first().filter(|_| program.frames == Frames::Matched);
+        let first_argument = first.and_then(|&(_, place)| self.slots.read(place).defined());
+        self.last_call = Some(LastCall {
+            name,
+            callee: address,
+            index,
+            state,
+            is_event,
+            first_argument,
+            events,
+        });
         if let Some(mask) = call.mask {
             self.clobber(program, mask);
         }
         for &(label, place) in program.labelled(&call.results) {
             let value = match state {
+                _ if label == Label::THROWS && promises.no_return => Wide::new(3),
+                _ if label == Label::THROWS && promises.no_unwind => Wide::new(0),
                 Some(state) => self.call_result(name, state, label),
                 None => self.undefined(),
             };

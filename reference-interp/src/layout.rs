@@ -89,11 +89,22 @@ pub(crate) struct Layout {
 impl Layout {
     /// Finds or adds an object. One that was there keeps its address, and takes the new size.
     pub fn place(&mut self, key: Key, bytes: u64, region: Region) -> Result<&mut Object, String> {
+        self.place_past(0, key, bytes, region)
+    }
+
+    /// As [`Self::place`], with a new object this far into its window.
+    pub fn place_past(
+        &mut self,
+        offset: u64,
+        key: Key,
+        bytes: u64,
+        region: Region,
+    ) -> Result<&mut Object, String> {
         const SEARCHED: usize = 16;
         let found = self.objects.iter().take(SEARCHED).position(|object| object.key == key);
         let index = found.or_else(|| self.by_key.get(&key).copied()).unwrap_or_else(|| {
             let end = self.objects.last().map_or(OBJECTS.start, |last| last.start + last.bytes);
-            let start = (end + GAP).next_multiple_of(WINDOW);
+            let start = (end + GAP).next_multiple_of(WINDOW) + offset;
             if self.objects.len() >= SEARCHED {
                 self.by_key.insert(key, self.objects.len());
             }

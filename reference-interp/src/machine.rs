@@ -241,7 +241,7 @@ impl Machine {
                 let value = slots.read(Place::low(from, access.bits()));
                 self.store(program, at, access, value.into())?;
             }
-            Op::Bulk(index) => self.bulk(&program.layout, &program.bulks[index as usize])?,
+            Op::Bulk(index) => self.bulk(program, &program.bulks[index as usize])?,
             Op::Fence { operand, ordering } => {
                 let operand = slots.read(operand).defined().ok_or(Ub::Address)?;
                 self.record_ordered(EventKind::Fence, operand as u64, ordering);

@@ -134,8 +134,8 @@ pub struct Outcome {
     pub halt: Halt,
     pub steps: u64,
     pub events: Vec<Event>,
-    /// Set by a volatile `memcpy` or the like, which may become any run of volatile accesses.
-    pub(crate) accesses_unspecified: bool,
+    /// The memory of each volatile `memcpy` or the like, which may become any run of volatile accesses.
+    pub(crate) unspecified: Vec<Range<u64>>,
     /// Whether selection may have come between the two functions. It adds atomic loads, for an exchange or
     /// a loop, and drops the ordering of an access where the processor has it anyway.
     pub(crate) may_be_selected: bool,
@@ -156,9 +156,20 @@ impl Outcome {
         self.values.clear();
         self.chunks.clear();
         self.footprint.clear();
-        self.accesses_unspecified = false;
+        self.unspecified.clear();
         self.script.clear();
         (self.spoiled, self.tail) = (None, Tail::No);
+    }
+
+    /// Says that the volatile accesses to some bytes are not to be compared.
+    pub(crate) fn leave_unspecified(&mut self, address: u64, bytes: u64) {
+        const MOST_RANGES: usize = 64;
+        let range = address..address.saturating_add(bytes);
+        if self.unspecified.len() == MOST_RANGES {
+            self.unspecified[0] = 0..u64::MAX;
+        } else if !self.unspecified.contains(&range) {
+            self.unspecified.push(range);
+        }
     }
 
     /// Where the values and chunks that no event owns begin.
@@ -206,6 +217,6 @@ impl Outcome {
 
     /// Whether it was stopped, but had effects by then that new code must have too.
     pub fn is_unfinished_with_effects(&self) -> bool {
-        self.halt == Halt::OutOfFuel && !self.events.is_empty() && !self.accesses_unspecified
+        self.halt == Halt::OutOfFuel && !self.events.is_empty() && self.unspecified.is_empty()
     }
 }

@@ -54,7 +54,7 @@ pub struct Program {
     pub(crate) promises: Promises,
     /// Whether a false `invariant` ends a run.
     pub(crate) checks_invariants: bool,
-    /// Whether no parameter is `noalias`.
+    /// Whether no pointer is `noalias`.
     pub(crate) may_alias: bool,
     /// The stack pointer, if the function names it.
     pub(crate) stack_pointer: Option<(PhysReg, Place)>,

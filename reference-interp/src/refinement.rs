@@ -68,7 +68,7 @@ impl Outcome {
         }
         let difference = self.compare(new, &mut poison).err().or(poison);
         // An access may move above a trap, and the events of a volatile `memcpy` don't pair off.
-        if difference.is_some() || self.halt == Halt::Trapped || self.accesses_unspecified {
+        if difference.is_some() || self.halt == Halt::Trapped || !self.unspecified.is_empty() {
             return difference;
         }
         let events = if self.events.len() == new.events.len() { &self.events[..] } else { &[] };
@@ -134,7 +134,8 @@ impl Outcome {
         let counts = |event: &&Event| match event.kind {
             EventKind::Call => true,
             EventKind::Load(_) if atomics.contains(&event.address) => false,
-            _ => !self.accesses_unspecified,
+            EventKind::Fence => true,
+            _ => !self.unspecified.iter().any(|range| range.contains(&event.address)),
         };
         let is_unmarked =
             |event: &Event| event.ordering.is_none() && atomics.contains(&event.address);

@@ -79,6 +79,12 @@ impl Module {
             context.declare(RESUME, SymbolKind::Function(callee));
             embedded.extend(["declare void ", RESUME, "(i8*) noreturn\n"]);
         }
+        // From LLVM 21 on, an intrinsic needs no declaration.
+        for (at, _) in text.match_indices("@llvm.") {
+            if let Some(length) = ir::name_length(&text[at..]) {
+                context.declare(&text[at..at + length], SymbolKind::Function(Callee::default()));
+            }
+        }
         context.ir = Some(embedded);
         let texts = Texts::new(&text, &mut context);
 

@@ -10,7 +10,7 @@ use crate::{Context, MemOperand};
 pub(crate) struct IrFacts {
     /// The items of each metadata tuple, by its name.
     tuples: FxHashMap<String, Vec<String>>,
-    /// The functions with a parameter that aliases nothing else, without sigil or quotes.
+    /// The functions with a parameter, or a result of a call, that aliases nothing else, without sigil or quotes.
     restricted: FxHashSet<String>,
     says_dereferenceable: bool,
     /// The functions that need not preserve the usual registers, named likewise.
@@ -31,6 +31,7 @@ impl IrFacts {
             bends_convention: BENDING.iter().any(|words| ir.contains(words)),
             ..Self::default()
         };
+        let mut defined = None;
         for line in ir.lines().map(str::trim) {
             if line.starts_with('!')
                 && let Some((name, rest)) = line.split_once('=')
@@ -49,6 +50,7 @@ impl IrFacts {
                 if ["noalias", "byval", "sret"].iter().any(|word| rest.contains(word)) {
                     facts.restricted.extend(name.map(str::to_owned));
                 }
+                defined = name;
                 let is_unusual = |word: &str| {
                     let is_convention = word.ends_with("cc") || word.starts_with("cc");
                     is_convention && !["ccc", "fastcc", "coldcc"].contains(&word)
@@ -56,6 +58,10 @@ impl IrFacts {
                 if start.split(' ').any(is_unusual) {
                     facts.unconventional.extend(name.map(str::to_owned));
                 }
+            } else if line == "}" {
+                defined = None;
+            } else if line.contains(" noalias ") {
+                facts.restricted.extend(defined.take().map(str::to_owned));
             }
         }
         facts
@@ -98,8 +104,8 @@ impl Context {
         Some(self.ir_facts.get_or_init(|| IrFacts::of(ir)))
     }
 
-    /// Whether the IR function of this name has a `noalias` parameter.
-    pub fn has_noalias_parameter(&self, function: &str) -> bool {
+    /// Whether the IR function of this name has a pointer that is `noalias`.
+    pub fn has_noalias_pointer(&self, function: &str) -> bool {
         let name = function.trim_matches(['"', '\'']);
         self.ir_facts().is_some_and(|facts| facts.restricted.contains(name))
     }

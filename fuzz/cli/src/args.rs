@@ -75,6 +75,28 @@ impl SubjectArgs {
         self.llc.iter().map(setup).collect()
     }
 
+    /// The `llc` of the release that made a finding.
+    fn installed(&self, origin: &Origin) -> Result<LlcSetup> {
+        let version = if let Origin::Llc { version, .. } = origin { version } else { "" };
+        LlcSetup::find(origin.release().unwrap_or(0), self.limits())?.ok_or_else(|| {
+            Error::Setup(format!(
+                "the finding is from llc {version}, which is not installed; name one with --llc"
+            ))
+        })
+    }
+
+    /// Those that the user named, or else the one that made a finding in IR, with its options.
+    pub fn llc_setups_for(&self, saved: &Origin) -> Result<Vec<LlcSetup>> {
+        let mut setups = self.llc_setups();
+        if setups.is_empty() {
+            setups.push(self.installed(saved)?);
+        }
+        if let Origin::Llc { args, .. } = saved {
+            setups.iter_mut().try_for_each(|setup| setup.adopt("", args))?;
+        }
+        Ok(setups)
+    }
+
     /// The pass that `--fault` is in.
     pub fn faulty_pass(&self) -> Result<Option<Pass>> {
         self.fault.as_deref().filter(|&fault| fault != "none").map(BuiltIn::owner_of).transpose()
@@ -100,15 +122,7 @@ impl SubjectArgs {
         match saved {
             _ if is_chosen => {}
             Some(Origin::BuiltIn { fault: saved }) => fault.clone_from(saved),
-            Some(origin @ Origin::Llc { version, .. }) => {
-                let found = LlcSetup::find(origin.release().unwrap_or(0), self.limits())?;
-                let missing = || {
-                    Error::Setup(format!(
-                        "the finding is from llc {version}, which is not installed; name one with --llc"
-                    ))
-                };
-                setups.push(found.ok_or_else(missing)?);
-            }
+            Some(origin @ Origin::Llc { .. }) => setups.push(self.installed(origin)?),
             Some(Origin::External { .. }) => {
                 return Err(Error::Setup("the finding is from a program that mirdiff won't start on a file's word; name it with --command".into()));
             }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use mirdiff_harness::libfuzzer::case_from_bytes;
 use mirdiff_harness::subject::Origin;
-use mirdiff_harness::{Case, Finding, Pass, Result, Role, SourceFile};
+use mirdiff_harness::{Case, Error, Finding, Pass, Result, Role, SourceFile, pipeline};
 
 use crate::args::SubjectArgs;
 
@@ -24,6 +24,11 @@ impl CaseFile {
         pass: Option<Pass>,
         subject: &SubjectArgs,
     ) -> Result<Self> {
+        if pipeline::is_ir(path) {
+            let message =
+                "this command takes no IR; `mirdiff check FILE --llc LLC` reduces what fails in it";
+            return Err(Error::Setup(format!("{}: {message}", path.display())));
+        }
         if !is_raw(path, &bytes) {
             let file = SourceFile::from_bytes(path, bytes)?;
             let finding = Finding::read(&file)?;

@@ -6,6 +6,7 @@ mod checking;
 mod commands;
 mod known;
 mod output;
+mod programs;
 mod summary;
 
 use std::process::ExitCode;

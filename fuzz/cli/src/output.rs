@@ -36,7 +36,11 @@ pub fn note(text: impl Display) {
 
 /// What to say of a finding that could not be saved, so that it is not lost.
 pub fn unsaved(finding: &Finding, error: &dyn Display) -> String {
-    format!("not saved: {error}\nThe file would have been:\n{}", finding.to_text())
+    unsaved_text(&finding.to_text(), error)
+}
+
+pub fn unsaved_text(text: &str, error: &dyn Display) -> String {
+    format!("not saved: {error}\nThe file would have been:\n{text}")
 }
 
 /// Makes a [`note`] of each line that the libraries log, from now on.

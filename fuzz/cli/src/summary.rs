@@ -1,5 +1,7 @@
 //! The closing summary of a command that checks functions, as text and as JSON.
 
+use std::collections::BTreeMap;
+
 use indicatif::HumanCount;
 use mirdiff_harness::record::Record;
 use mirdiff_harness::{Error, Result, Tally};
@@ -41,7 +43,8 @@ pub fn print(record: &Record, format: Format) {
             percent(blocks_reached, blocks)
         ),
     ];
-    lines.extend(unchecked_lines(&record.tally));
+    lines.extend(lines_of_causes(&record.tally.unread, "checked only after instruction selection"));
+    lines.extend(lines_of_causes(&record.tally.unchecked, "unchecked"));
     if record.tally.unreduced > 0 {
         let count = counted(record.tally.unreduced, "failure");
         lines.push(format!("{count} looked like a finding that the run had, and went unreduced"));
@@ -62,17 +65,18 @@ pub fn print(record: &Record, format: Format) {
     for finding in new {
         let size = counted(finding.instructions as u64, "instruction");
         let place = finding.file.as_ref().unwrap_or(&finding.signature);
-        lines.push(format!("  {:<15}{size:<18}{place}", finding.kind));
+        let blame = finding.llc_pass.as_ref().filter(|_| finding.reach == "ir");
+        let blame = blame.map(|pass| format!("  ({pass})")).unwrap_or_default();
+        lines.push(format!("  {:<15}{size:<18}{place}{blame}", finding.kind));
     }
     format.say(lines.join("\n"));
     format.emit(record);
 }
 
 /// The commonest causes first. The JSON has them all.
-fn unchecked_lines(tally: &Tally) -> Vec<String> {
+fn lines_of_causes(counts: &BTreeMap<String, u64>, fate: &str) -> Vec<String> {
     const MOST_CAUSES: usize = 12;
-    let mut causes: Vec<_> =
-        tally.unchecked.iter().map(|(cause, &count)| (count, cause.clone())).collect();
+    let mut causes: Vec<_> = counts.iter().map(|(cause, &count)| (count, cause.clone())).collect();
     if causes.is_empty() {
         return Vec::new();
     }
@@ -85,7 +89,7 @@ fn unchecked_lines(tally: &Tally) -> Vec<String> {
             format!("{} other causes", rest.len()),
         ));
     }
-    let mut lines = vec![format!("{} unchecked:", counted(total, "function"))];
+    let mut lines = vec![format!("{} {fate}:", counted(total, "function"))];
     lines.extend(
         causes
             .iter()

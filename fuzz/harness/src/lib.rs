@@ -5,6 +5,7 @@ mod engine;
 mod error;
 pub mod interrupt;
 mod llvm;
+pub mod pipeline;
 mod store;
 pub mod subject;
 mod targets;

@@ -41,19 +41,12 @@ impl Decoder<'_> {
         });
         let arguments = self.labelled_operands(inst, first, false)?;
         let mut results = self.labelled_operands(inst, 0, true)?;
-        let promises = match callee {
-            Callee::Direct(address) => self.program.layout.callee(address),
-            Callee::Indirect(_) => Default::default(),
-        };
-        let pad = function.landing_pad(inst).filter(|_| !promises.no_unwind);
+        let pad = function.landing_pad(inst);
         let thrown = pad.map(|pad| (pad, self.add_thrown_results(&mut results)));
         let is_tail = function.opcode(inst).is(Traits::RETURN);
         self.emit_call(Call { callee, arguments, results, mask, is_tail });
         if let Some((pad, [throws, exception, selector])) = thrown {
-            let throws = match promises.no_return {
-                true => self.code.constant(1, 1),
-                false => self.code.with_number(Integer::Equal, throws.field(0, 2), 3),
-            };
+            let throws = self.code.with_number(Integer::Equal, throws.field(0, 2), 3);
             self.code.keep_result();
             for (&reg, value) in function.registers().results[0].iter().zip([exception, selector]) {
                 let place = self.root(reg);

@@ -6,7 +6,8 @@ use mirdiff_mir::{Inst, Opcode, PhysReg, RegMask, StackKind, StackSlot};
 use super::{Decoded, Decoder, escapes};
 use crate::frames::{Frames, Local};
 use crate::hash;
-use crate::layout::{Key, Region, STACK_POINTER, WINDOW};
+use crate::layout::{Key, Object, Region, STACK_POINTER, WINDOW};
+use crate::primitives::integer::Integer;
 use crate::primitives::{Op, Place};
 
 /// The room for arguments on the stack, on each side of the caller's stack pointer.
@@ -102,10 +103,9 @@ impl Decoder<'_> {
         for slot in self.movable_slots().into_iter().rev() {
             let object = &self.function.frame.stack[slot];
             let start = WINDOW - u64::from(object.align).clamp(1, WINDOW);
-            let bytes = start.saturating_add(object.bytes);
-            let placed =
-                self.program.layout.place(Key::Own(slot.index()), bytes, Region::Private)?;
-            self.stack_addresses[slot] = placed.start + start;
+            let (key, layout) = (Key::Own(slot.index()), &mut self.program.layout);
+            self.stack_addresses[slot] =
+                layout.place_past(start, key, object.bytes, Region::Private)?.start;
         }
         Ok(())
     }
@@ -124,6 +124,20 @@ impl Decoder<'_> {
             locals[index].is_marked |= starts;
             self.code.emit(Op::Lifetime { local: index as u32, starts });
         }
+    }
+
+    /// `result`, or poison if it has left the object that `base` is known to point into. Objects lie
+    /// otherwise in new code, where frames are matched.
+    pub fn keep_in_bounds(&mut self, base: Place, result: Place) -> Place {
+        if self.program.frames != Frames::Matched || !self.code.is_original {
+            return result;
+        }
+        let known =
+            self.code.known(base).and_then(|base| self.program.layout.find(base as u64, 0).ok()?);
+        let Some(&Object { start, bytes, .. }) = known else { return result };
+        let offset = self.code.with_number(Integer::Sub, result, start.into());
+        let is_outside = self.code.reaches(offset, bytes as u32 + 1);
+        self.code.poison_if(is_outside, result)
     }
 
     /// The stack pointer at the start of a run. A frame that has been laid out counts the return address.

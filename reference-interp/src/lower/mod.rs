@@ -68,9 +68,11 @@ impl<'a> Decoder<'a> {
         let size = function.inst_count() + function.blocks().len();
         let promises = original.map_or_else(|| Promises::of(function), |old| old.promises.clone());
         let program = Program {
-            // A load that was invariant in the original may be moved to where that can't be told.
-            checks_invariants: original.is_none() || !promises.has_invariant_loads,
-            may_alias: !function.context.has_noalias_parameter(&function.name),
+            // A load that was invariant in the original may be moved to where that can't be told, and
+            // selection knows of constants that a run does not.
+            checks_invariants: original.is_none()
+                || !promises.has_invariant_loads && frames != Frames::Matched,
+            may_alias: !function.context.has_noalias_pointer(&function.name),
             promises,
             frames,
             locals: original.map(|old| old.locals.clone()).unwrap_or_default(),

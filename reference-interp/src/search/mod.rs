@@ -124,10 +124,9 @@ impl Search {
     /// Overwrites `input` with the one that is most worth a run, and returns the fuel for it.
     pub fn next(&mut self, program: &Program, input: &mut Input) -> Option<u64> {
         // Wandering about the focus takes turns with all but the most urgent goals.
-        let turns = if self.visited_focus.is_empty() { 1 } else { 2 };
         let is_urgent =
             self.proposals[..=Purpose::Focus as usize].iter().any(|queue| !queue.is_empty());
-        let proposal = if !is_urgent && self.nearest.is_some() && self.dice.below(3) < turns {
+        let proposal = if !is_urgent && self.nearest.is_some() && self.dice.one_in(3) {
             self.proposals[Purpose::Wander as usize].pop_front()
         } else {
             self.most_urgent()

@@ -36,13 +36,16 @@ impl Search {
 
     /// Proposes inputs for the wishes of a run that took `steps`.
     pub(super) fn pursue(&mut self, program: &Program, input: &Input, seen: &Seen, steps: u64) {
+        let has_passed_focus = seen.met.iter().any(|&aim| self.goals[aim].is_in_focus());
         for &(aim, wish) in &seen.wishes {
-            if !self.is_on_the_way(aim) && !self.dice.one_in(8) {
+            let is_branch =
+                matches!(program.code.ops[aim.op], Op::JumpIf { .. } | Op::Enter { .. });
+            // What goes wrong in the focus may show only further on.
+            let leads_on = is_branch && has_passed_focus && self.goals[aim].met == 0;
+            if !leads_on && !self.is_on_the_way(aim) && !self.dice.one_in(8) {
                 continue;
             }
             let progress = &mut self.goals[aim];
-            let is_branch =
-                matches!(program.code.ops[aim.op], Op::JumpIf { .. } | Op::Enter { .. });
             let purpose = match aim.goal {
                 Goal::Aliases | Goal::IsMisaligned => Purpose::Repeat,
                 _ if progress.is_in_focus() => Purpose::Focus,

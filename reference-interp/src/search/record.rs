@@ -195,6 +195,8 @@ impl Recorder {
 
     fn call(&mut self, machine: &Machine, program: &Program, index: u32) {
         let call = &program.calls[index as usize];
+        // It was a routine, such as `memcpy`.
+        self.has_read_unseen |= machine.last_call.is_none();
         for &(slot, _) in call.mask.iter().flat_map(|&mask| &program.clobbers[mask]) {
             self.nodes[slot.index()] = None;
         }

@@ -43,7 +43,7 @@ impl Search {
     }
 
     /// Whether there are blocks in focus, and each has been entered.
-    pub fn has_entered_focus(&self) -> bool {
+    fn has_entered_focus(&self) -> bool {
         self.focus_blocks > 0 && self.visited_focus.len() == self.focus_blocks
     }
 
@@ -91,7 +91,7 @@ impl Search {
     /// An input for one of the blocks that have been run least.
     pub(super) fn revisit(&mut self, program: &Program) -> Option<Proposal> {
         let count = Some(self.visited.len()).filter(|&count| count > 0)?;
-        let is_aimed = !self.dice.one_in(4);
+        let is_aimed = self.dice.one_in(2);
         let drawn = (0..4).map(|_| match (self.nearest, self.visited_focus.len()) {
             (_, entered @ 1..) if is_aimed => {
                 &self.visited[self.visited_focus[self.dice.below(entered)]]

@@ -52,6 +52,7 @@ impl Diff {
         let entry = |kind: Kind, function: &str| Entry {
             kind: kind.to_string(),
             pass: "diff".into(),
+            reach: "mir".into(),
             signature: format!("{kind}-{function}"),
             file: Some(self.after.display().to_string()),
             function: function.into(),

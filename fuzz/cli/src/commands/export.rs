@@ -26,6 +26,12 @@ pub struct Export {
 impl Export {
     pub fn run(mut self) -> Result<Status> {
         let file = SourceFile::read(&self.file)?;
+        if mirdiff_harness::pipeline::is_ir(&self.file) {
+            return Err(file.error(
+                1,
+                "only a finding in MIR can be exported; one in IR can be sent as it is",
+            ));
+        }
         let saved = Finding::read(&file)?;
         if self.subject.llc.is_empty() {
             saved.origin.release().ok_or_else(|| {

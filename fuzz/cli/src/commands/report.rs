@@ -45,6 +45,12 @@ impl Report {
         self.junit
             .map(|path| write_atomically(&path, &mirdiff_report::junit(&collection)))
             .transpose()?;
+        for file in &collection.ir_findings {
+            output::note(format_args!(
+                "{}: a finding in IR is not shown in the report",
+                file.path.display()
+            ));
+        }
         output::note(format_args!("wrote {}", page.display()));
         Ok(Status::Clean)
     }

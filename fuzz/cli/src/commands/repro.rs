@@ -1,9 +1,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use mirdiff_harness::pipeline::{self, IrFinding, Pipeline, Program};
 use mirdiff_harness::record::{Entry, Record};
 use mirdiff_harness::{
-    Error, Finding, Pass, Result, SourceFile, Subject, Suspect, Triage, finding_files,
+    Error, Finding, Pass, Result, SourceFile, Subject, Suspect, Triage, Verdict, finding_files,
 };
 
 use crate::Status;
@@ -35,7 +36,12 @@ impl Repro {
         let (start, mut record) = (Instant::now(), Record::default());
         let mut files = Vec::new();
         for path in &self.paths {
-            files.extend(if path.is_dir() { finding_files(path)? } else { vec![path.clone()] });
+            if !path.is_dir() {
+                files.push(path.clone());
+                continue;
+            }
+            files.extend(finding_files(path)?);
+            files.extend(IrFinding::files_in(path)?);
         }
         let mut unreadable = 0;
         for path in &files {
@@ -68,6 +74,9 @@ impl Repro {
         start: Instant,
         record: &mut Record,
     ) -> Result<()> {
+        if pipeline::is_ir(path) {
+            return self.replay_ir(path, in_full, start, record);
+        }
         let saved =
             CaseFile::from_bytes(path, SourceFile::read_bytes(path)?, self.pass, &self.subject)?;
         let subjects =
@@ -94,6 +103,46 @@ impl Repro {
                 row += &format!("llc {release}: ");
             }
             row += &format!("{verdict:<16}");
+        }
+        self.format.say(format_args!("{row}{}", path.display()));
+        Ok(())
+    }
+
+    fn replay_ir(
+        &self,
+        path: &Path,
+        in_full: bool,
+        start: Instant,
+        record: &mut Record,
+    ) -> Result<()> {
+        let file = SourceFile::read(path)?;
+        let header = IrFinding::read_header(&file)?;
+        let (setups, mut row) = (self.subject.llc_setups_for(&header.origin)?, String::new());
+        for setup in &setups {
+            let module = pipeline::parse(&file, header.target)?;
+            let pipeline = Pipeline::new(setup, module.context().target)?;
+            let program = Program::new(&pipeline, &file, module);
+            let name = header.function.as_deref();
+            let mut definitions = program.definitions().iter();
+            let definition = definitions.find(|own| name.is_none_or(|name| name == own.name));
+            let missing =
+                || file.error(1, format!("there is no function `{}`", name.unwrap_or_default()));
+            let (definition, witness) = (definition.ok_or_else(missing)?, header.witness.clone());
+            let verdict =
+                match program.check(definition, &program.compile()?, witness, &mut record.tally)? {
+                    Verdict::Differs(mismatch) => {
+                        let finding = program.investigate(&definition.name, &mismatch)?;
+                        if in_full && setups.len() == 1 {
+                            self.format.say(&finding);
+                        }
+                        record.add(finding.entry(path, start.elapsed()));
+                        mismatch.kind.name()
+                    }
+                    Verdict::Agrees { compared: 1.. } => "passes",
+                    _ => "untested",
+                };
+            let version = setup.version()?;
+            row += &format!("llc {}: {verdict:<16}", version.split('.').next().unwrap_or_default());
         }
         self.format.say(format_args!("{row}{}", path.display()));
         Ok(())

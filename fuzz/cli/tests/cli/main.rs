@@ -8,6 +8,7 @@ mod known;
 mod llvm;
 mod newer_llvm;
 mod oracle;
+mod pipeline;
 mod sandbox;
 mod subjects;
 mod unchecked;
@@ -35,6 +36,7 @@ fn main() -> std::process::ExitCode {
         llvm::tests,
         newer_llvm::tests,
         oracle::tests,
+        pipeline::tests,
         subjects::tests,
         unchecked::tests,
     ];

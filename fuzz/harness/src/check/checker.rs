@@ -46,7 +46,7 @@ impl<'a> Checker<'a> {
         let mode = Mode { rules, hasty: self.hasty, wanted: self.oracle.wanted };
         let outputs = self.subject.transform(cases, mode, &mut self.fired)?;
         debug_assert!((1..=cases.len()).contains(&outputs.len()), "a subject makes progress");
-        Ok(cases.iter().zip(outputs).map(|(case, output)| self.judge(case, output)).collect())
+        cases.iter().zip(outputs).map(|(case, output)| self.judge(case, output)).collect()
     }
 
     pub fn check_all(&mut self, cases: &[&Case], rules: Rules<'_>) -> Result<Vec<Verdict>> {
@@ -75,13 +75,18 @@ impl<'a> Checker<'a> {
         Ok(self.check_all(cases, rules)?.iter().map(is_same).collect())
     }
 
-    fn judge(&mut self, case: &Case, output: Output) -> Verdict {
+    fn judge(&mut self, case: &Case, output: Output) -> Result<Verdict> {
         let mut verdict = self.oracle.judge_output(case, &output);
         // Tests hold the generator to valid code, so a run checks that only where it would matter.
         if verdict.mismatch().is_some()
             && let Err(error) = verify(&case.function)
         {
             verdict = Verdict::Rejected(format!("the input is not valid: {error}"));
+        }
+        if verdict.mismatch().is_some()
+            && let Some(reason) = self.subject.refusal(case)?
+        {
+            verdict = Verdict::Rejected(reason);
         }
         self.tally.count(&verdict, self.oracle.why_inconclusive());
         self.tally.instructions += case.function.inst_count() as u64;
@@ -99,7 +104,7 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-        verdict
+        Ok(verdict)
     }
 }
 

@@ -64,7 +64,7 @@ impl Budget {
             return true;
         }
         // A search goes on past its budget for as long as that pays.
-        let is_complete = self.blocks == trial.before.blocks().len() || search.has_entered_focus();
+        let is_complete = self.blocks == trial.before.blocks().len();
         let is_paying = !is_complete && spent < 3 * self.last_progress
             || search.wants_more_focus() && spent < 3 * self.effort.steps;
         self.effort.tried > 1

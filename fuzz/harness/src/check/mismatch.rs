@@ -2,9 +2,9 @@
 
 use mirdiff_generator::NamedInput;
 use mirdiff_interp::{Difference, Halt};
-use mirdiff_mir::{Function, named_enum};
+use mirdiff_mir::{Function, Target, named_enum};
 
-use crate::Cause;
+use crate::{Cause, one_line};
 
 named_enum! {
     /// Worst first.
@@ -55,6 +55,20 @@ pub struct Mismatch {
 }
 
 impl Mismatch {
+    /// The lines that say what went wrong.
+    pub fn evidence(&self, target: Target) -> Vec<(&'static str, String)> {
+        let mut lines =
+            vec![("cause", one_line(&self.cause.to_string())), ("detail", one_line(&self.detail))];
+        if let Some(Witness { input, expected, actual }) = &self.witness {
+            // The inputs are read back, so they are never cut short.
+            lines.push(("inputs", input.print(target)));
+            lines.push(("reads", input.print_reads(target)));
+            lines.extend([("expected", one_line(expected)), ("actual", one_line(actual))]);
+        }
+        lines.retain(|(_, value)| !value.is_empty());
+        lines
+    }
+
     /// A failure that needs no input to show.
     pub fn outright(kind: Kind, cause: impl Into<Cause>, detail: impl Into<String>) -> Self {
         Self { kind, witness: None, cause: cause.into(), detail: detail.into(), after: None }

@@ -45,6 +45,8 @@ pub struct Oracle {
     reached: Vec<bool>,
     /// Of the last function judged: whether the original ran out of steps on some input.
     ran_long: bool,
+    /// And whether some input showed a difference that is no fault.
+    was_dismissed: bool,
 }
 
 impl Oracle {
@@ -59,6 +61,7 @@ impl Oracle {
             input,
             reached: Vec::new(),
             ran_long: false,
+            was_dismissed: false,
         }
     }
 
@@ -74,7 +77,9 @@ impl Oracle {
 
     /// Why no run of the last function judged was compared, if none was.
     pub fn why_inconclusive(&self) -> &'static str {
-        if self.ran_long {
+        if self.was_dismissed {
+            "the original depends on where its locals are, or breaks a promise of aliasing"
+        } else if self.ran_long {
             "the original runs too long, or writes too much, on every input where it is defined"
         } else {
             "the original has undefined behaviour on every input that was tried"
@@ -84,7 +89,7 @@ impl Oracle {
     /// Whether `after` is valid, and does only what the case's function allows.
     pub fn judge(&mut self, case: &Case, after: &Function) -> Verdict {
         self.reached.clear();
-        self.ran_long = false;
+        (self.ran_long, self.was_dismissed) = (false, false);
         let original = match self.matches_frames {
             true => Program::original_apart(&case.function),
             false => Program::original_for(&case.function, after),
@@ -200,10 +205,11 @@ impl Oracle {
 
         let actual = self.new.outcome();
         if let Some(difference) = expected.difference(actual) {
-            let (original, fuel) = (trial.original, steps + trial.original.size());
-            if Machine::default().breaks_aliasing(original, trial.before, &self.input, fuel)
+            let (original, enough) = (trial.original, steps + trial.original.size());
+            if Machine::default().breaks_aliasing(original, trial.before, &self.input, enough)
                 || trial.differs_from_itself(expected, &self.input)
             {
+                self.was_dismissed = true;
                 trial.spent += 8 * steps;
                 return;
             }
@@ -216,8 +222,10 @@ impl Oracle {
                 let new =
                     Side { function: trial.after, program: trial.transformed, outcome: actual };
                 let (expected, actual) = describe(&difference, &old, &new);
-                let input =
-                    NamedInput::new(trial.original.params(), &trial.with_reads(&self.input));
+                let input = NamedInput::new(
+                    trial.original.params(),
+                    &trial.with_reads(&self.input, steps, fuel),
+                );
                 trial.worst = Some(Mismatch {
                     witness: Some(Witness { input, expected, actual }),
                     after: Some(trial.after.clone()),
@@ -263,7 +271,7 @@ impl Trial<'_> {
     }
 
     /// The same input, with what the functions read spelt out for a person, as far as one would read.
-    fn with_reads(&self, input: &Input) -> Input {
+    fn with_reads(&self, input: &Input, steps: u64, new_fuel: u64) -> Input {
         const MOST_READS: usize = 32;
         const FUEL: u64 = 50_000;
         let (mut machine, mut search, mut reads) =
@@ -286,6 +294,17 @@ impl Trial<'_> {
             reads.retain(|read| !input.reads.contains(read));
             reads.splice(0..0, input.reads.iter().copied());
         }
-        Input { reads, ..input.clone() }
+        // One result given for a callee that never writes stands for all its calls, and so may change the run.
+        let spelt_out = Input { reads, ..input.clone() };
+        if spelt_out.reads == input.reads {
+            return spelt_out;
+        }
+        let expected = machine.run(self.original, &spelt_out, steps + self.original.size()).clone();
+        machine.follow(&expected);
+        let is_same = expected.steps.abs_diff(steps)
+            <= if expected.is_conclusive() { 0 } else { self.original.size() }
+            && (expected.is_conclusive() || expected.is_unfinished_with_effects())
+            && expected.difference(machine.run(self.transformed, &spelt_out, new_fuel)).is_some();
+        if is_same { spelt_out } else { input.clone() }
     }
 }

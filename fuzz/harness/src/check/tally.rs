@@ -23,6 +23,9 @@ pub struct Tally {
     pub rejected: u64,
     /// The functions that are not conclusive, by cause.
     pub unchecked: BTreeMap<String, u64>,
+    /// The functions of IR that were checked only from their first machine code on, by what kept them
+    /// from being read.
+    pub unread: BTreeMap<String, u64>,
     /// Functions that the subject got wrong, for new reasons or known ones.
     pub mismatches: u64,
     /// Those of them that a timed run left unreduced, as they look like a finding that it has.
@@ -87,6 +90,7 @@ impl AddAssign<&Self> for Tally {
         self.blocks_reached += other.blocks_reached;
         for (own, other) in [
             (&mut self.unchecked, &other.unchecked),
+            (&mut self.unread, &other.unread),
             (&mut self.rules, &other.rules),
             (&mut self.opcodes, &other.opcodes),
         ] {

@@ -16,6 +16,11 @@ fn after<'a>(stderr: &'a str, marker: &str) -> Option<&'a str> {
     Some(stderr.split_once(marker)?.1.lines().next()?.trim_matches([' ', '*']))
 }
 
+/// The first rule that LLVM's verifier found broken.
+pub(super) fn complaint(stderr: &str) -> Option<&str> {
+    after(stderr, "*** Bad machine code:")
+}
+
 /// Whether LLVM's verifier has a complaint, other than the one that it also has of harmless input.
 pub(super) fn faults_liveness(stderr: &str) -> bool {
     stderr.lines().any(|line| {
@@ -46,7 +51,7 @@ fn last_words(stderr: &str) -> Option<String> {
 }
 
 pub(crate) fn diagnose(stderr: &str) -> Output {
-    let complaint = after(stderr, "*** Bad machine code:");
+    let complaint = complaint(stderr);
     let fatal = after(stderr, "LLVM ERROR:");
     // The parser verifies its input, before any pass runs. A failure without a word is a crash.
     let refusal = complaint.or(after(stderr, "error:")).or(fatal);

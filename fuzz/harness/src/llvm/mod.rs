@@ -6,7 +6,9 @@ mod failure;
 mod invocation;
 mod options;
 mod passes;
+mod places;
 mod setup;
+mod stops;
 mod table;
 
 use std::sync::Arc;
@@ -16,9 +18,12 @@ pub(crate) use failure::{diagnose, is_llvm_crash};
 use invocation::{Invocation, Pace};
 use mirdiff_generator::Dialect;
 use mirdiff_mir::text::Unsupported;
-use mirdiff_mir::{Function, Properties, Stage, Target, text, verify};
+use mirdiff_mir::{Construct, Function, Properties, Stage, Target, text, verify};
 pub(crate) use passes::PassList;
+pub use places::{Place, machine_passes};
 pub use setup::LlcSetup;
+pub(crate) use stops::Compiled;
+pub use stops::{Pipeline, Stop};
 use table::{Extra, TABLE};
 
 use crate::check::stride::Stride;
@@ -41,6 +46,8 @@ pub struct Llc {
     role: Role,
     target: Target,
     passes: PassList,
+    /// Of the first pass, if it has no row and is in some pipeline.
+    places: Vec<Place>,
     /// The user's options and the usual ones, and then those of a variant.
     args: Vec<String>,
     /// How many of them are not a variant's.
@@ -88,9 +95,44 @@ impl Llc {
         }
         let dialect = build.dialect(target, setup.limits)?;
         let (own_args, limits, pace) = (args.len(), setup.limits, Arc::default());
-        let llc = Self { build, dialect, role, target, passes, args, own_args, limits, pace };
-        llc.probe()?;
+        let llc = Self {
+            build,
+            dialect,
+            role,
+            target,
+            passes,
+            places: Vec::new(),
+            args,
+            own_args,
+            limits,
+            pace,
+        };
+        let mut llc = match llc.probe() {
+            Ok(()) => llc,
+            Err(error) => {
+                let mut renamed =
+                    llc.passes.renamed().into_iter().map(|passes| Self { passes, ..llc.clone() });
+                renamed.find(|other| other.probe().is_ok()).ok_or(error)?
+            }
+        };
+        if let Some(first) = llc.passes.first_without_row() {
+            let passes = machine_passes(setup, target)?.into_iter();
+            llc.places = passes.filter(|(pass, _)| pass == first).map(|(_, place)| place).collect();
+        }
         Ok(llc)
+    }
+
+    /// Why the passes can't be given a function. `llc` does not check this, and would fail for no fault of its own.
+    fn obstacle(&self, function: &Function) -> Option<String> {
+        let (stage, own) = (self.stage(), function.stage);
+        if own < stage {
+            return Some(format!("`{}` takes no {own} code, only {stage}", self.pass_names()));
+        }
+        let place = self
+            .places
+            .first()
+            .filter(|_| !self.places.iter().any(|place| place.admits(function)))?;
+        Some(format!("`{}` takes only {place} code", self.pass_names()))
     }
 
     fn pass_names(&self) -> String {
@@ -265,19 +307,38 @@ impl Subject for Llc {
         Ok(Some(pairs.map(|(case, output)| prepared_case(case, output, stage)).collect()))
     }
 
+    fn refusal(&self, case: &Case) -> Result<Option<String>> {
+        let has_intervals = (Stage::Ssa..Stage::Allocated).contains(&case.function.stage)
+            && case.function.properties.contains(Properties::TRACKS_LIVENESS)
+            && Construct::Phi.find(&case.function).is_none();
+        if self.passes.first_without_row().is_none() || !has_intervals {
+            return Ok(None);
+        }
+        let verifying = self.with(
+            PassList::of(&["liveintervals"]),
+            &Extra { passes: &[], args: &["-verify-machineinstrs"] },
+        );
+        let input =
+            text::print_named(&[(&case.function.name, &case.function)], self.dialect.syntax);
+        let finished = Invocation { llc: &verifying, mode: Mode::default() }.run(&input)?;
+        let reason = || {
+            failure::complaint(&finished.stderr)
+                .unwrap_or("its live intervals can't be computed")
+                .to_owned()
+        };
+        Ok((!finished.succeeded()).then(reason))
+    }
+
     fn batch_size(&self) -> usize {
         2048
     }
 
     fn transform(&self, cases: &[&Case], mode: Mode<'_>, _: &mut [u64]) -> Result<Vec<Output>> {
-        // `llc` does not check this, and would crash for no fault of its own.
-        let stage = self.stage();
-        let fit = cases.iter().take_while(|case| case.function.stage >= stage).count();
-        if fit == 0 {
-            let Function { name, stage: early, .. } = &cases[0].function;
-            let cause = format!("`{}` takes no {early} code, only {stage}", self.pass_names());
-            return Ok(vec![Output::Unsupported(Unsupported::new(name, cause))]);
+        let first = &cases[0].function;
+        if let Some(cause) = self.obstacle(first) {
+            return Ok(vec![Output::Unsupported(Unsupported::new(&first.name, cause))]);
         }
+        let fit = cases.iter().take_while(|case| self.obstacle(&case.function).is_none()).count();
         let cases = &cases[..fit];
         let mut outputs = batch::transform(&Invocation { llc: self, mode }, cases)?;
         let asks_again = self.passes.verify_option().is_none()

@@ -1,7 +1,16 @@
 //! The options of `llc` that change what a pass does.
 
 /// The options that a finding may name. None reads or writes a file, or loads code.
-const OPTIONS: [&str; 10] = [
+const OPTIONS: [&str; 19] = [
+    "-O0",
+    "-O1",
+    "-O2",
+    "-O3",
+    "-code-model",
+    "-fast-isel",
+    "-frame-pointer",
+    "-global-isel",
+    "-global-isel-abort",
     "-mattr",
     "-mcpu",
     "-stress-regalloc",

@@ -2,7 +2,7 @@
 
 use mirdiff_mir::Target;
 
-use super::table::{Extra, Row, TABLE};
+use super::table::{Extra, RENAMED, Row, TABLE};
 use crate::Role;
 
 /// Never empty.
@@ -31,6 +31,23 @@ impl PassList {
     /// Takes the names of any release.
     pub fn parse(names: &str) -> Self {
         Self(names.split(',').map(Member::named).collect())
+    }
+
+    /// This list with a pass that has no row under another of its names, for each that it has had.
+    pub(super) fn renamed(&self) -> Vec<Self> {
+        let mut lists = vec![self.clone()];
+        for (index, member) in self.0.iter().enumerate() {
+            let Member::Other(name) = member else { continue };
+            let Some(names) = RENAMED.iter().find(|names| names.contains(&name.as_str())) else {
+                continue;
+            };
+            for mut list in lists.clone() {
+                let other = names[usize::from(names[0] == name)];
+                list.0[index] = Member::Other(other.into());
+                lists.push(list);
+            }
+        }
+        lists.split_off(1)
     }
 
     pub(super) fn of(names: &[&str]) -> Self {
@@ -88,6 +105,10 @@ impl PassList {
             reached = reached.max(Some(row.output));
         }
         strictest
+    }
+
+    pub(super) fn first_without_row(&self) -> Option<&str> {
+        if let Member::Other(name) = &self.0[0] { Some(name) } else { None }
     }
 
     pub(super) fn last(&self) -> Option<&'static Row> {

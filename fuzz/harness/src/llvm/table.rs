@@ -138,6 +138,17 @@ pub(super) static TABLE: &[Row] = &[
     },
 ];
 
+/// Passes with no row that have had two names.
+pub(super) static RENAMED: &[[&str; 2]] = &[
+    ["x86-avoid-SFB", "x86-avoid-sfb"],
+    ["x86-codegen", "x86-fp-stackifier"],
+    ["x86-evex-to-vex-compress", "x86-compress-evex"],
+    ["x86-fixup-LEAs", "x86-fixup-leas"],
+    ["x86-kcfi", "kcfi"],
+    ["x86-optimize-LEAs", "x86-optimize-leas"],
+    ["x86-pseudo", "x86-expand-pseudo"],
+];
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::pipeline::{IrFinding, is_ir};
 use crate::store::corpus::finding_files;
 use crate::store::files::files_in;
 use crate::store::record::{Entry, Record};
@@ -34,6 +35,7 @@ pub struct Run {
 #[derive(Default)]
 pub struct Collection {
     pub findings: Vec<Saved>,
+    pub ir_findings: Vec<SourceFile>,
     pub runs: Vec<Run>,
     /// Every file that was read.
     pub paths: Vec<PathBuf>,
@@ -45,6 +47,7 @@ impl Collection {
         let (mut collection, mut texts) = (Self::default(), BTreeSet::new());
         for folder in folders {
             let mut paths = finding_files(folder)?;
+            paths.extend(IrFinding::files_in(folder)?);
             let is_record = |path: &PathBuf| is_in(path, Corpus::RUNS);
             paths.extend(files_in(folder, "json")?.into_iter().filter(is_record));
             for path in paths {
@@ -63,6 +66,11 @@ impl Collection {
             let record = serde_json::from_str(&file.text)
                 .map_err(|error| file.error(error.line(), error))?;
             self.runs.push(Run { record, file });
+            return Ok(());
+        }
+        if is_ir(&file.path) {
+            IrFinding::read_header(&file)?;
+            self.ir_findings.push(file);
             return Ok(());
         }
         let mut finding = Finding::read(&file)?;
@@ -128,6 +136,7 @@ impl Collection {
                 ..Entry::new(finding, Some(&file.path), Duration::ZERO)
             });
         }
+        self.ir_findings.iter().for_each(|file| total.add(IrFinding::saved_entry(file)));
         total
     }
 
@@ -136,7 +145,7 @@ impl Collection {
         let folder = corpus.folder().to_owned();
         let there = if folder.exists() { Self::read(&[folder])? } else { Self::default() };
         let files = there.findings.iter().map(|saved| &saved.file);
-        let files = files.chain(there.runs.iter().map(|run| &run.file));
+        let files = files.chain(&there.ir_findings).chain(there.runs.iter().map(|run| &run.file));
         let places: BTreeMap<_, _> = files.map(|file| (&file.text, &file.path)).collect();
         let smallest = self.smallest();
         for (index, Saved { finding, file, .. }) in self.findings.iter_mut().enumerate() {
@@ -152,6 +161,12 @@ impl Collection {
                 !smallest.contains(&index) || there.findings.iter().any(has_cause);
             let subfolder = if is_further_case { Corpus::SAME_CAUSE } else { "" };
             file.path = corpus.add(subfolder, &stem(&file.path), "mir", &file.text)?;
+        }
+        for file in &mut self.ir_findings {
+            file.path = match places.get(&file.text) {
+                Some(&place) => place.clone(),
+                None => corpus.add("", &stem(&file.path), "ll", &file.text)?,
+            };
         }
         for Run { file, .. } in &self.runs {
             if !places.contains_key(&file.text) {

@@ -93,6 +93,16 @@ impl Corpus {
         self.add("", &name, "mir", &finding.to_text())
     }
 
+    /// Saves a file that is named after a signature.
+    pub(crate) fn add_named(
+        &self,
+        signature: &str,
+        extension: &str,
+        text: &str,
+    ) -> Result<PathBuf> {
+        self.add("", &file_name(signature), extension, text)
+    }
+
     pub fn save_record(&self, record: &Record) -> Result<()> {
         let text = serde_json::to_string(record).expect("all keys are strings");
         self.add(Self::RUNS, &unique_name(), "json", &text).map(drop)

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::subject::Origin;
 use crate::{Finding, Rule, Tally};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,6 +31,10 @@ pub struct Record {
 pub struct Entry {
     pub kind: String,
     pub pass: String,
+    /// The passes of `llc` that are to blame, as `-stop-after` names them.
+    pub llc_pass: Option<String>,
+    /// `ir` if IR shows it through the normal pipeline, and otherwise `mir`.
+    pub reach: String,
     pub signature: String,
     pub file: Option<String>,
     pub function: String,
@@ -45,6 +50,11 @@ impl Entry {
         Self {
             kind: finding.kind().to_string(),
             pass: finding.role.to_string(),
+            llc_pass: match &finding.origin {
+                Origin::Llc { passes, .. } => Some(passes.clone()),
+                _ => None,
+            },
+            reach: "mir".into(),
             signature: finding.signature.clone(),
             file: file.map(|file| file.display().to_string()),
             function: finding.suspect.case.function.name.clone(),

@@ -24,7 +24,7 @@ pub use process::Limits;
 pub use role::Role;
 pub use rule::{Rule, Rules};
 
-pub use crate::llvm::{Llc, LlcSetup};
+pub use crate::llvm::{Llc, LlcSetup, Place, machine_passes};
 use crate::{Case, Cause, Checker, Finding, Kind, Mismatch, Result, Suspect};
 
 /// A pass under test.
@@ -54,6 +54,11 @@ pub trait Subject: Send + Sync {
     ///
     /// Each rule of [`Self::rules`] that applies is counted in `fired`.
     fn transform(&self, cases: &[&Case], mode: Mode<'_>, fired: &mut [u64]) -> Result<Vec<Output>>;
+
+    /// For a case that it has got wrong: why that was no fair input, if a closer look shows so.
+    fn refusal(&self, _case: &Case) -> Result<Option<String>> {
+        Ok(None)
+    }
 
     /// The most cases that [`Self::transform`] wants at once.
     fn batch_size(&self) -> usize {

@@ -26,6 +26,8 @@ impl Role {
         Self::new("splitter", Stage::NonSsa, Emphasis::Pressure).done_by(Pass::Splitter);
     pub const STACKIFIER: Self =
         Self::new("stackifier", Stage::NonSsa, Emphasis::Order).done_by(Pass::Stackifier);
+    /// Any other pass of LLVM's. Nothing is known of the code that it takes.
+    pub const MACHINE_PASS: Self = Self::new("machine-pass", Stage::Generic, Emphasis::Copies);
 
     pub const fn new(name: &'static str, stage: Stage, emphasis: Emphasis) -> Self {
         Self { name, stage, emphasis, built_in: None }
@@ -38,7 +40,10 @@ impl Role {
     /// The role of a built-in pass, or of one of LLVM's.
     pub fn from_name(name: &str) -> Option<Self> {
         let built_in = Pass::ALL.iter().map(|&pass| Self::from(pass));
-        built_in.chain(crate::llvm::roles()).find(|role| role.name == name)
+        built_in
+            .chain(crate::llvm::roles())
+            .chain([Self::MACHINE_PASS])
+            .find(|role| role.name == name)
     }
 
     pub fn recipe(self, target: Target, dialect: Dialect) -> Recipe {

@@ -16,8 +16,19 @@ pub(crate) trait Hooks {
     /// The options that `llc` needs for generated code.
     fn llc_args(&self) -> &'static [&'static str];
 
+    fn pipeline_reach(&self) -> Reach;
+
     /// Names for the samples with which a build of `llc` is asked what it reads.
     fn sample_names(&self) -> SampleNames;
+}
+
+/// How far the models of a target go in LLVM's pipeline.
+#[derive(Default)]
+pub(crate) struct Reach {
+    /// The options that lead through that part.
+    pub args: &'static [&'static str],
+    /// The first pass whose output has no model.
+    pub ends_before: Option<&'static str>,
 }
 
 pub(crate) struct SampleNames {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tokens::{canonical, first_token, has_token, parts, rewrite, tokens};
 
@@ -59,35 +59,67 @@ impl Entity {
     }
 }
 
-/// Drops every entity that the definition does not lead to, and sorts the rest by kind.
+/// The entities of a module, from which any number of smaller modules can be taken.
+pub struct Outline {
+    entities: Vec<Entity>,
+    by_name: FxHashMap<String, usize>,
+    roots: Vec<usize>,
+}
+
+impl Outline {
+    pub fn new(entities: Vec<Entity>) -> Self {
+        let (mut by_name, mut roots) = (FxHashMap::default(), Vec::new());
+        for (index, entity) in entities.iter().enumerate() {
+            if entity.is_root() {
+                roots.push(index);
+            } else {
+                by_name.insert(entity.name.clone(), index);
+            }
+        }
+        Self { entities, by_name, roots }
+    }
+
+    /// The indexes of the roots, and of all that they and `definitions` lead to, in order.
+    fn reached(&self, definitions: &[Entity]) -> Vec<usize> {
+        let replaced: FxHashSet<_> =
+            definitions.iter().filter_map(|own| self.by_name.get(&own.name)).collect();
+        let mut reached: FxHashSet<_> = self.roots.iter().copied().collect();
+        let mut pending: Vec<_> =
+            self.roots.iter().map(|&index| &self.entities[index]).chain(definitions).collect();
+        while let Some(Entity { name, text, .. }) = pending.pop() {
+            for token in tokens(text) {
+                let named = match token.text {
+                    // Without brackets, this means the comdat that has the symbol's own name.
+                    "comdat" => name.replacen('@', "$", 1).into(),
+                    // LLVM discards all debug information if a unit is not on this list.
+                    "!DICompileUnit" => COMPILE_UNITS.into(),
+                    other if other.starts_with(['@', '%', '$', '#', '!']) => canonical(other),
+                    _ => continue,
+                };
+                if let Some(index) = self.by_name.get(named.as_ref())
+                    && !replaced.contains(index)
+                    && reached.insert(*index)
+                {
+                    pending.push(&self.entities[*index]);
+                }
+            }
+        }
+        let mut reached: Vec<_> = reached.into_iter().collect();
+        reached.sort_unstable();
+        reached
+    }
+
+    /// `definitions`, which replace any entities of their names, and all that they need.
+    pub fn needed_by(&self, definitions: Vec<Entity>) -> Vec<Entity> {
+        let others =
+            self.reached(&definitions).into_iter().map(|index| self.entities[index].clone());
+        others.chain(definitions).collect()
+    }
+}
+
+/// Drops every entity that the definitions do not lead to, and sorts the rest by kind.
 pub fn keep_needed(entities: &mut Vec<Entity>) {
-    let mut unreached = FxHashMap::default();
-    let mut pending = Vec::new();
-    for (index, entity) in entities.iter().enumerate() {
-        if entity.is_root() {
-            pending.push(index);
-        } else {
-            unreached.insert(entity.name.as_str(), index);
-        }
-    }
-    let mut is_needed = vec![false; entities.len()];
-    while let Some(index) = pending.pop() {
-        is_needed[index] = true;
-        let Entity { name, text, .. } = &entities[index];
-        for token in tokens(text) {
-            let named = match token.text {
-                // Without brackets, this means the comdat that has the symbol's own name.
-                "comdat" => name.replacen('@', "$", 1).into(),
-                // LLVM discards all debug information if a unit is not on this list.
-                "!DICompileUnit" => COMPILE_UNITS.into(),
-                other if other.starts_with(['@', '%', '$', '#', '!']) => canonical(other),
-                _ => continue,
-            };
-            pending.extend(unreached.remove(named.as_ref()));
-        }
-    }
-    let mut is_needed = is_needed.into_iter();
-    entities.retain(|_| is_needed.next() == Some(true));
+    *entities = Outline::new(std::mem::take(entities)).needed_by(Vec::new());
     entities.sort_by_key(|entity| entity.kind);
 }
 

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use mirdiff_mir::text::ir::unescape;
 
-use super::entities::{self, Entity, Kind};
+use super::entities::{self, Entity, Kind, Outline};
 use super::header::{Header, declared_linkage};
 use super::operands::find_type;
 use super::tokens::{
-    canonical, drop_block_addresses, fields, first_token, is_listed, joined, parts, splice,
+    canonical, drop_block_addresses, drop_fields, first_token, is_listed, joined, parts,
 };
 
 /// A module, cut into its entities.
@@ -54,10 +54,24 @@ impl<'a> Source<'a> {
 
     /// Exactly one of the entities is a definition.
     pub fn isolate(&self, name: &str) -> Option<Vec<Entity>> {
-        let wanted = self.find(name)?;
-        let definition = Entity::new(self.without_comments(wanted.range.clone()))?;
+        self.with_only(&Outline::new(self.declarations()), &[self.find(name)?])
+    }
+
+    /// Modules that each define a run of the functions, in order, and at most `most` of them.
+    pub fn split(&self, most: usize) -> Option<Vec<String>> {
+        let definitions: Vec<_> =
+            self.entities.iter().filter(|entity| entity.body.is_some()).collect();
+        let outline = Outline::new(self.declarations());
+        let parts = definitions
+            .chunks(most.max(1))
+            .map(|part| Some(entities::print(&self.with_only(&outline, part)?)));
+        parts.collect()
+    }
+
+    /// Every entity, with each function merely declared.
+    fn declarations(&self) -> Vec<Entity> {
         let mut entities = Vec::new();
-        for entity in self.entities.iter().filter(|entity| entity.range != wanted.range) {
+        for entity in &self.entities {
             let head = entity.range.start..entity.body.unwrap_or(entity.range.end);
             let text = self.blanked[head].trim_end();
             let text = match first_token(text).chars().next() {
@@ -69,11 +83,18 @@ impl<'a> Source<'a> {
             .unwrap_or_else(|| text.to_owned());
             entities.extend(Entity::new(text).filter(|own| own.kind != Kind::Definition));
         }
-        let own_name = definition.name.clone();
-        entities.push(definition);
+        entities
+    }
+
+    fn with_only(&self, outline: &Outline, wanted: &[&mirdiff_ir::Entity]) -> Option<Vec<Entity>> {
+        let definitions =
+            wanted.iter().map(|own| Entity::new(self.without_comments(own.range.clone())));
+        let definitions: Vec<_> = definitions.collect::<Option<_>>()?;
+        let names: Vec<_> = definitions.iter().map(|own| own.name.clone()).collect();
+        let mut entities = outline.needed_by(definitions);
         for entity in &mut entities {
             drop_block_addresses(&mut entity.text, |address| {
-                canonical(address.function.text) != own_name
+                !names.iter().any(|name| *name == canonical(address.function.text))
             });
         }
         entities::keep_needed(&mut entities);
@@ -104,11 +125,5 @@ fn unit_without_lists(text: &str) -> Option<String> {
     if !text.contains("!DICompileUnit(") {
         return None;
     }
-    let inside = parts(text).pop()?.inside();
-    let parts = inside.parts();
-    let mut kept = Vec::new();
-    for field in fields(&parts).filter(|field| !is_listed(LISTS, field[0].text)) {
-        kept.push(joined(text, field));
-    }
-    Some(splice(text, [(inside.range(), kept.join(", "))]))
+    Some(drop_fields(text, parts(text).pop()?, |field| is_listed(LISTS, field)))
 }

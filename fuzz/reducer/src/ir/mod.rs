@@ -36,6 +36,12 @@ pub fn isolate(module: &str, function: &str) -> Option<String> {
     Some(entities::print(&Source::read(module)?.isolate(function)?))
 }
 
+/// Modules that together define the functions of `module`, in order, and at most `most` each. They are cut
+/// out as by [`isolate`].
+pub fn split(module: &str, most: usize) -> Option<Vec<String>> {
+    Source::read(module)?.split(most)
+}
+
 /// Makes `module`, which is assumed to fail, as small as it gets: first in the instructions of
 /// `function`, then in bytes. The function keeps its name.
 ///

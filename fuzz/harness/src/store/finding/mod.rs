@@ -8,7 +8,7 @@ use mirdiff_mir::Target;
 
 use crate::llvm::PassList;
 use crate::subject::Origin;
-use crate::{Kind, Role, Suspect, Witness, key_and_value};
+use crate::{Kind, Role, Suspect, key_and_value};
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -58,6 +58,11 @@ impl Finding {
         }
     }
 
+    /// The lines that say what went wrong.
+    pub fn evidence(&self) -> Vec<(&'static str, String)> {
+        self.suspect.mismatch.evidence(self.target())
+    }
+
     /// The command that shows the subject's output, with `%s` for the file, as in a lit test.
     pub fn run_line(&self) -> String {
         match &self.origin {
@@ -72,23 +77,6 @@ impl Finding {
             Origin::BuiltIn { .. } => "mirdiff repro %s".into(),
             Origin::External { .. } => "mirdiff repro %s --command COMMAND".into(),
         }
-    }
-
-    /// The lines that say what went wrong.
-    pub fn evidence(&self) -> Vec<(&'static str, String)> {
-        let mismatch = &self.suspect.mismatch;
-        let mut lines = vec![
-            ("cause", one_line(&mismatch.cause.to_string())),
-            ("detail", one_line(&mismatch.detail)),
-        ];
-        if let Some(Witness { input, expected, actual }) = &mismatch.witness {
-            // The inputs are read back, so they are never cut short.
-            lines.push(("inputs", input.print(self.target())));
-            lines.push(("reads", input.print_reads(self.target())));
-            lines.extend([("expected", one_line(expected)), ("actual", one_line(actual))]);
-        }
-        lines.retain(|(_, value)| !value.is_empty());
-        lines
     }
 }
 

@@ -2,7 +2,7 @@
 
 use mirdiff_mir::{Function, Inst};
 
-use super::{Hooks, SampleNames};
+use super::{Hooks, Reach, SampleNames};
 
 pub(super) struct AArch64;
 
@@ -17,6 +17,13 @@ impl Hooks for AArch64 {
 
     fn llc_args(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    fn pipeline_reach(&self) -> Reach {
+        Reach {
+            args: &["-global-isel", "-global-isel-abort=0"],
+            ends_before: Some("instruction-select"),
+        }
     }
 
     fn sample_names(&self) -> SampleNames {

@@ -3,7 +3,7 @@
 use mirdiff_mir::targets::wasm;
 use mirdiff_mir::{Function, Inst, Operand};
 
-use super::{Hooks, SampleNames};
+use super::{Hooks, Reach, SampleNames};
 
 pub(super) struct Wasm;
 
@@ -19,6 +19,10 @@ impl Hooks for Wasm {
 
     fn llc_args(&self) -> &'static [&'static str] {
         &["-mattr=+multivalue,+simd128,+sign-ext,+nontrapping-fptoint"]
+    }
+
+    fn pipeline_reach(&self) -> Reach {
+        Reach::default()
     }
 
     fn sample_names(&self) -> SampleNames {

@@ -2,7 +2,7 @@
 
 use mirdiff_mir::{Function, Inst, Operand};
 
-use super::{Hooks, SampleNames};
+use super::{Hooks, Reach, SampleNames};
 
 pub(super) struct X86;
 
@@ -18,6 +18,10 @@ impl Hooks for X86 {
 
     fn llc_args(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    fn pipeline_reach(&self) -> Reach {
+        Reach::default()
     }
 
     fn sample_names(&self) -> SampleNames {
