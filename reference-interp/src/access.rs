@@ -90,7 +90,13 @@ impl Machine {
     }
 
     /// Adds the event of a volatile or atomic access.
-    fn record_access(&mut self, program: &Program, kind: EventKind, address: u64, access: Access) {
+    fn record_access(
+        &mut self,
+        program: &Program,
+        kind: EventKind,
+        address: u64,
+        access: Access,
+    ) -> &mut Event {
         let address = program.address_in_events(address);
         // Selection splits an access that no one instruction can make.
         if program.frames == Frames::Matched
@@ -99,17 +105,18 @@ impl Machine {
         {
             self.outcome.leave_unspecified(address, access.bytes.into());
         }
-        self.record_ordered(kind, address, access.ordering).is_single_thread =
-            access.is_single_thread;
+        let event = self.record_ordered(kind, address, access.ordering);
+        event.is_single_thread = access.is_single_thread;
+        event
     }
 
     #[inline]
     fn note_access(&mut self, program: &Program, address: u64, access: Access, is_load: bool) {
         let Self { outcome, .. } = self;
         outcome.footprint.note(address, access.bytes.into());
-        if program.promises.acquires && !access.ordered {
+        if program.promises.acquires {
             let is_shared = program.layout.find(address, 1).map(region_of) == Ok(Region::Shared);
-            let may_race = is_load && is_shared && !access.invariant;
+            let may_race = is_load && is_shared && !access.invariant && !access.ordered;
             outcome.footprint.note_order(
                 address,
                 access.bytes.into(),
@@ -216,11 +223,18 @@ impl Machine {
     ) -> Result<(), Halt> {
         self.require_alive(program, address)?;
         let value = if access.is_deletable { as_stored(value, access.bits()) } else { value };
+        let may_be_same = |old: Value| value.wrong_bits(old.bits) & !old.unknown() == 0;
+        let is_idle = access.ordered
+            && self
+                .memory
+                .read(&program.layout, address, access.bytes.into())
+                .is_ok_and(may_be_same);
         self.memory.write(&program.layout, address, access.bytes.into(), value)?;
         self.note_access(program, address, access, false);
         if access.ordered {
             self.outcome.values.push((Label::Index(0), value));
-            self.record_access(program, EventKind::Store(access.bytes), address, access);
+            self.record_access(program, EventKind::Store(access.bytes), address, access).is_idle =
+                is_idle;
         }
         Ok(())
     }

@@ -109,8 +109,9 @@ impl Observer for Watcher<'_> {
         let program = self.program;
         match program.code.ops[index] {
             _ if went == Went::Away => {}
-            Op::Load { to, access, .. } if access.bits() == program.pointer_bits => {
-                if self.source.is_some_and(|source| self.loaded.insert(source)) {
+            Op::Load { to, access, .. } => {
+                let is_first = self.source.is_some_and(|source| self.loaded.insert(source));
+                if is_first && access.bits() == program.pointer_bits {
                     self.note_pointer(machine.slots[to].bits);
                 }
             }

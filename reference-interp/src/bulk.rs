@@ -54,7 +54,7 @@ impl Machine {
             }
         }
         self.transfer(
-            &program.layout,
+            program,
             Transfer { kind: bulk.kind, to, source, length, align_log2: bulk.align_log2 },
         )
     }
@@ -71,7 +71,8 @@ impl Machine {
         layout.find(address, bytes).map(drop)
     }
 
-    pub(crate) fn transfer(&mut self, layout: &Layout, bulk: Transfer) -> Result<(), Halt> {
+    pub(crate) fn transfer(&mut self, program: &Program, bulk: Transfer) -> Result<(), Halt> {
+        let layout = &program.layout;
         let length = bulk.length.defined().ok_or(Ub::Address)?;
         let length = u64::try_from(length).map_err(|_| Ub::OutOfBounds)?;
         if length == 0 {
@@ -90,7 +91,7 @@ impl Machine {
         self.burn(length / 16)?;
         self.require_room(length / 16)?;
         for address in [to, from] {
-            self.outcome.footprint.note_range(address, length);
+            self.outcome.footprint.note_range(address, length, program.promises.acquires);
         }
 
         let byte = as_stored(bulk.source.truncated(8).into(), 8);

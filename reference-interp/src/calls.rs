@@ -57,7 +57,7 @@ pub(crate) struct LastCall {
     state: Option<u64>,
     is_event: bool,
     /// A callee may return this, as one that fills in a result for its caller does.
-    first_argument: Option<u128>,
+    first_argument: Option<Wide>,
     /// How many events there were once it had been made.
     events: usize,
 }
@@ -100,7 +100,9 @@ impl Machine {
                 .map(|(&(label, _), state)| self.call_result(last.name, state, label));
             let defined = mask(place.bits()) & !returned.unknown;
             defined == 0
-                || Some(returned.bits) == last.first_argument
+                || last
+                    .first_argument
+                    .is_some_and(|first| (first.bits ^ returned.bits) & !first.unknown == 0)
                 || result.is_some_and(|result| (result.bits ^ returned.bits) & defined == 0)
         };
         if program.labelled(results).iter().all(is_passed_on) {
@@ -188,7 +190,7 @@ impl Machine {
             (state.map(|state| hash::mix(address, state)), self.outcome.events.len());
         let first =
             program.labelled(&call.arguments).first().filter(|_| program.frames == Frames::Matched);
-        let first_argument = first.and_then(|&(_, place)| self.slots.read(place).defined());
+        let first_argument = first.map(|&(_, place)| self.slots.read(place));
         self.last_call = Some(LastCall {
             name,
             callee: address,

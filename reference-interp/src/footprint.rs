@@ -10,7 +10,7 @@ use crate::{Event, EventKind, Ub};
 const PAGE: u64 = 4096;
 
 #[derive(Clone, Copy, Debug)]
-struct PlainAccess {
+struct Touch {
     address: u64,
     bytes: u64,
     /// Whether it is a load of something that another thread may write.
@@ -26,7 +26,7 @@ pub(crate) struct Footprint {
     /// One bit for many pages. Where new code has a bit that the original lacks, it has touched another page.
     pages: u128,
     /// Kept only for a function that acquires.
-    accesses: Vec<PlainAccess>,
+    accesses: Vec<Touch>,
 }
 
 #[inline]
@@ -51,7 +51,13 @@ impl Footprint {
         }
     }
 
-    pub fn note_range(&mut self, address: u64, bytes: u64) {
+    /// For `memcpy` and the like, in a function that `acquires` or not.
+    pub fn note_range(&mut self, address: u64, bytes: u64, acquires: bool) {
+        if acquires {
+            for offset in (0..bytes).step_by(16).take(Self::MOST_ACCESSES) {
+                self.note_order(address + offset, (bytes - offset).min(16), false, 0);
+            }
+        }
         for offset in (0..bytes).step_by(PAGE as usize) {
             self.note(address + offset, PAGE.min(bytes - offset));
         }
@@ -63,7 +69,7 @@ impl Footprint {
 
     pub fn note_order(&mut self, address: u64, bytes: u64, may_race: bool, events: usize) {
         if self.accesses.len() < Self::MOST_ACCESSES {
-            self.accesses.push(PlainAccess { address, bytes, may_race, events });
+            self.accesses.push(Touch { address, bytes, may_race, events });
         }
     }
 
@@ -99,7 +105,7 @@ impl Footprint {
                 && access.may_race
                 && let Some(acquire) = earlier.iter().rposition(acquires)
             {
-                let overlaps = |other: &&PlainAccess| {
+                let overlaps = |other: &&Touch| {
                     other.address < access.address + access.bytes
                         && access.address < other.address + other.bytes
                 };

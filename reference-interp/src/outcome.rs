@@ -113,6 +113,8 @@ pub struct Event {
     /// Of an atomic access or a fence.
     pub ordering: Option<Ordering>,
     pub is_single_thread: bool,
+    /// Whether it may store what was there already.
+    pub(crate) is_idle: bool,
     values: Range<usize>,
     chunks: Range<usize>,
 }
@@ -137,7 +139,8 @@ pub struct Outcome {
     /// The memory of each volatile `memcpy` or the like, which may become any run of volatile accesses.
     pub(crate) unspecified: Vec<Range<u64>>,
     /// Whether selection may have come between the two functions. It adds atomic loads, for an exchange or
-    /// a loop, and drops the ordering of an access where the processor has it anyway.
+    /// a loop, makes a fence of an update that changes nothing, and drops the ordering of an access where
+    /// the processor has it anyway.
     pub(crate) may_be_selected: bool,
     pub(crate) footprint: Footprint,
     pub(crate) script: Script,
@@ -186,6 +189,7 @@ impl Outcome {
             address,
             ordering: None,
             is_single_thread: false,
+            is_idle: false,
             values,
             chunks,
         })

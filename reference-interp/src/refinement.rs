@@ -124,17 +124,24 @@ impl Outcome {
         new_events: &[Event],
         poison: &mut Option<Difference>,
     ) -> Result<(), Difference> {
-        let mut atomics = FxHashSet::default();
+        let (mut atomics, mut idle) = (FxHashSet::default(), FxHashSet::default());
         if self.may_be_selected {
-            let accesses = self.events.iter().filter(|event| event.kind != EventKind::Fence);
-            atomics.extend(
-                accesses.filter(|event| event.ordering.is_some()).map(|event| event.address),
-            );
+            for event in self
+                .events
+                .iter()
+                .filter(|event| event.kind != EventKind::Fence && event.ordering.is_some())
+            {
+                atomics.insert(event.address);
+                if event.is_idle {
+                    idle.insert(event.address);
+                }
+            }
         }
         let counts = |event: &&Event| match event.kind {
             EventKind::Call => true,
             EventKind::Load(_) if atomics.contains(&event.address) => false,
-            EventKind::Fence => true,
+            EventKind::Store(_) if idle.contains(&event.address) => false,
+            EventKind::Fence => idle.is_empty(),
             _ => !self.unspecified.iter().any(|range| range.contains(&event.address)),
         };
         let is_unmarked =

@@ -211,11 +211,11 @@ impl Machine {
             |kind| Transfer { kind, to: at(0), source: at(1), length: at(2), align_log2: [0; 2] };
         Ok(match routine {
             Routine::Bulk(kind) => {
-                self.transfer(&program.layout, transfer(kind))?;
+                self.transfer(program, transfer(kind))?;
                 (Class::Integer, smallvec![(at(0), program.pointer_bits)])
             }
             Routine::Zero => {
-                self.transfer(&program.layout, transfer(BulkKind::Set))?;
+                self.transfer(program, transfer(BulkKind::Set))?;
                 (Class::Integer, SmallVec::new())
             }
             Routine::Compare => {
@@ -272,7 +272,7 @@ impl Machine {
         self.burn(length / 16)?;
         for address in [first, second].into_iter().filter(|_| length > 0) {
             self.require_range(&program.layout, address, length, 0)?;
-            self.outcome.footprint.note_range(address, length);
+            self.outcome.footprint.note_range(address, length, program.promises.acquires);
         }
         for offset in (0..length).step_by(16) {
             let bytes = (length - offset).min(16) as u32;

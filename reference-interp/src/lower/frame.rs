@@ -5,10 +5,10 @@ use mirdiff_mir::{Inst, Opcode, PhysReg, RegMask, StackKind, StackSlot};
 
 use super::{Decoded, Decoder, escapes};
 use crate::frames::{Frames, Local};
-use crate::hash;
 use crate::layout::{Key, Object, Region, STACK_POINTER, WINDOW};
 use crate::primitives::integer::Integer;
 use crate::primitives::{Op, Place};
+use crate::{Label, Param, hash};
 
 /// The room for arguments on the stack, on each side of the caller's stack pointer.
 const ARGUMENT_AREA: i64 = 1 << 15;
@@ -138,6 +138,20 @@ impl Decoder<'_> {
         let offset = self.code.with_number(Integer::Sub, result, start.into());
         let is_outside = self.code.reaches(offset, bytes as u32 + 1);
         self.code.poison_if(is_outside, result)
+    }
+
+    /// No caller passes a value in a register that it wants back, so that is a read of the frame's address.
+    pub(super) fn refuse_frame_pointer(&self) -> Decoded {
+        let registers = self.function.registers();
+        let usual = registers.masks.get(RegMask::new(0));
+        let is_saved = |param: &Param| match (param.label, usual) {
+            (Label::Reg(reg), Some(usual)) => usual.preserved.contains(&registers.regs[reg].root),
+            _ => false,
+        };
+        if self.program.frames == Frames::Matched && self.program.params.iter().any(is_saved) {
+            return Err("a read of the frame pointer, in a frame that the pass changes".into());
+        }
+        Ok(())
     }
 
     /// The stack pointer at the start of a run. A frame that has been laid out counts the return address.

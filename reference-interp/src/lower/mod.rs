@@ -130,6 +130,7 @@ impl<'a> Decoder<'a> {
         }
         decoder.bind_arguments(original);
         decoder.find_clobbers();
+        decoder.refuse_frame_pointer().map_err(|cause| unsupported(None, cause))?;
         Ok(Program { code: decoder.code, ..decoder.program })
     }
 

@@ -4,7 +4,7 @@ use crate::sandbox::Sandbox;
 
 crate::tests!(
     ["llc-22", "llvm-as-22"];
-    right_code_passes, faults_in_frames_are_found, the_first_wrong_pass_is_named, bitcode_and_folders,
+    right_code_passes, liberties_are_allowed, a_large_module, faults_in_frames_are_found, the_first_wrong_pass_is_named, bitcode_and_folders,
     a_real_bug, unread_functions_are_checked_later, bad_input, a_pass_gets_only_its_own_stage, passes_are_listed,
 );
 
@@ -53,6 +53,35 @@ fn right_code_passes(sandbox: &Sandbox) {
             "{check}"
         );
     }
+}
+
+fn liberties_are_allowed(sandbox: &Sandbox) {
+    sandbox.fetch("fuzz/cli/tests/cases/programs/liberties.ll");
+    for level in ["-O0", "-O2"] {
+        let check = "mirdiff check liberties.ll --llc llc-22 --target x86-64 --min-conclusive 85";
+        sandbox.run(0, &format!("{check} --llc-arg={level}")).says("a read of the frame pointer");
+    }
+}
+
+/// It goes to `llc` in parts.
+fn a_large_module(sandbox: &Sandbox) {
+    let function = |number: usize| {
+        let shift = if number == 290 { "ashr" } else { "lshr" };
+        format!(
+            "define internal i32 @f{number}(i32 %x) {{\n  %y = call i32 @f{}(i32 %x)\n  %z = {shift} i32 %y, 3\n  ret i32 %z\n}}\n",
+            (number + 150) % 300
+        )
+    };
+    let module: String = (0..300).map(function).collect();
+    sandbox.write("p.ll", &module);
+    faulty_llc(sandbox, "machine-cse", "s/SAR32/SHR32/");
+    let ran = sandbox.run(1, "mirdiff check p.ll --llc ./llc --target x86-64 --no-reduce --json");
+    assert_eq!(
+        (ran.findings("function"), ran.json()["conclusive"].as_u64()),
+        (vec!["f290".into()], Some(300))
+    );
+    sandbox.write("p.ll", module.replace("ashr i32", "ashr i64"));
+    sandbox.run(2, "mirdiff check p.ll --llc llc-22 --target x86-64").says("p.ll:1453: ");
 }
 
 fn faults_in_frames_are_found(sandbox: &Sandbox) {

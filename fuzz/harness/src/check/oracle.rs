@@ -144,7 +144,8 @@ impl Oracle {
             let attempt = budget.attempts;
             budget.attempts += 1;
             // One input in four is drawn at first, so that the search keeps getting new ground.
-            let is_drawn = attempt % if attempt < self.effort.tried / 2 { 4 } else { 16 } == 0;
+            let is_drawn =
+                attempt.is_multiple_of(if attempt < self.effort.tried / 2 { 4 } else { 16 });
             if !is_drawn
                 && let Some(search) = &mut trial.search
                 && let Some(fuel) = search.next(original, &mut self.input)
@@ -155,7 +156,7 @@ impl Oracle {
             let mut fuel = self.effort.fuel + 16 * original.size();
             if let Some(search) = &mut trial.search {
                 let usual = search.expect_drawn(original);
-                fuel = if attempt % 64 == 0 { fuel.max(usual) } else { usual };
+                fuel = if attempt.is_multiple_of(64) { fuel.max(usual) } else { usual };
             }
             if let Some(first) = case.first_input.as_ref().filter(|_| attempt == 0) {
                 self.input = first.bind(before.target(), original.params());

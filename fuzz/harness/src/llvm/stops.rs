@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use mirdiff_mir::Target;
 
-use super::{Build, LlcSetup, OLDEST, failure, options};
+use super::{Build, LlcSetup, OLDEST, TABLE, failure, options};
 use crate::subject::process::{self, Ending, Finished};
 use crate::subject::{Limits, Origin};
 use crate::targets::hooks;
@@ -21,6 +21,8 @@ pub struct Stop {
     pub instance: usize,
     /// Whether it works on machine code, and not on IR.
     pub is_machine: bool,
+    /// Whether MIR leaves out some of what it did, until a later pass makes that explicit.
+    pub is_hidden: bool,
 }
 
 impl fmt::Display for Stop {
@@ -92,13 +94,22 @@ impl Pipeline {
             listed(&finished.stderr).take_while(|&pass| Some(pass) != reach.ends_before).collect();
         let first_machine =
             passes.iter().position(|&pass| pass.ends_with("-isel") || pass == "irtranslator");
+        let mut shown_by = None;
         for (index, &pass) in passes.iter().enumerate() {
+            let row = TABLE.iter().find(|row| row.name == pass);
+            shown_by =
+                row.and_then(|row| row.then.last()).or(shown_by).filter(|&&later| later != pass);
             if !ANALYSES.split_whitespace().any(|analysis| analysis == pass)
                 && !pass.ends_with("-asm-printer")
             {
                 let instance = passes[..index].iter().filter(|&&other| other == pass).count();
                 let is_machine = first_machine.is_some_and(|first| index >= first);
-                pipeline.stops.push(Stop { pass: pass.into(), instance, is_machine });
+                pipeline.stops.push(Stop {
+                    pass: pass.into(),
+                    instance,
+                    is_machine,
+                    is_hidden: shown_by.is_some(),
+                });
             }
         }
         while let Some(last) =

@@ -56,7 +56,7 @@ impl Program<'_> {
             let middle = open.len() / 2;
             let index = open[middle];
             match self.judge_at(case, &stops[index], &blame.mismatch)? {
-                Probe::Right(text) => {
+                Probe::Right(text) if !stops[index].is_hidden => {
                     log::info!("blame: right after {}", stops[index]);
                     (first, blame.before) = (index + 1, text);
                     open.drain(..=middle);
@@ -66,7 +66,7 @@ impl Program<'_> {
                     (blame.stop, blame.after, blame.mismatch) = (index, text, *mismatch);
                     open.truncate(middle);
                 }
-                Probe::Unknown => {
+                _ => {
                     log::info!("blame: cannot tell after {}", stops[index]);
                     open.remove(middle);
                 }

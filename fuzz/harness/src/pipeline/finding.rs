@@ -39,14 +39,23 @@ pub struct Header {
 }
 
 impl IrFinding {
-    pub(super) fn new(pipeline: &Pipeline, function: &str, module: String, blame: Blame) -> Self {
-        let Origin::Llc { version, passes: pass, args } =
-            pipeline.origin(&pipeline.stops[blame.stop])
-        else {
+    pub(super) fn new(
+        pipeline: &Pipeline,
+        function: &str,
+        module: String,
+        mut blame: Blame,
+    ) -> Self {
+        // Of a run of passes whose work shows only later, the first does that work.
+        let hidden = blame.doubts.iter().find(|stop| stop.is_hidden);
+        let stop = hidden.unwrap_or(&pipeline.stops[blame.stop]).clone();
+        if stop.is_hidden && !blame.doubts.is_empty() {
+            blame.doubts.retain(|other| *other != stop);
+            blame.doubts.push(pipeline.stops[blame.stop].clone());
+        }
+        let Origin::Llc { version, passes: pass, args } = pipeline.origin(&stop) else {
             unreachable!("a pipeline is an llc's")
         };
         let (function, build) = (function.to_owned(), pipeline.build_id().to_owned());
-        let stop = pipeline.stops[blame.stop].clone();
         Self { stop, function, module, blame, target: pipeline.target, version, build, pass, args }
     }
 
@@ -67,9 +76,11 @@ impl IrFinding {
     fn doubt(&self) -> String {
         match &self.blame.doubts[..] {
             [] => String::new(),
-            [only] => format!("the fault may be in {only}, whose output could not be checked"),
+            [only] => {
+                format!("the fault may instead be in {only}, which could not be checked apart")
+            }
             [first, .., last] => format!(
-                "the fault may be in any pass from {first} to {last}, whose output could not be checked"
+                "the fault may instead be in any pass from {first} to {last}, which could not be checked apart"
             ),
         }
     }
