@@ -45,9 +45,11 @@ impl Footprint {
     /// Notes an access of at most a page.
     #[inline]
     pub fn note(&mut self, address: u64, bytes: u64) {
-        if is_plain(address) {
-            self.lowest_address = self.lowest_address.min(address);
-            self.pages |= page_bit(address) | page_bit(address + bytes - 1);
+        for end in [address, address + bytes - 1] {
+            if is_plain(end) {
+                self.lowest_address = self.lowest_address.min(end);
+                self.pages |= page_bit(end);
+            }
         }
     }
 

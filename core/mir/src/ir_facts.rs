@@ -24,10 +24,11 @@ type Path<'a> = (&'a str, u64);
 
 impl IrFacts {
     pub fn of(ir: &str) -> Self {
+        const READABLE: [&str; 4] = ["dereferenceable", "byval", "sret", "allocsize"];
         const BENDING: [&str; 3] =
             ["no_callee_saved_registers", "override-stack-alignment", " naked "];
         let mut facts = Self {
-            says_dereferenceable: ir.contains("dereferenceable"),
+            says_dereferenceable: READABLE.iter().any(|word| ir.contains(word)),
             bends_convention: BENDING.iter().any(|words| ir.contains(words)),
             ..Self::default()
         };
@@ -117,7 +118,7 @@ impl Context {
             .is_none_or(|facts| !facts.bends_convention && !facts.unconventional.contains(name))
     }
 
-    /// Whether the IR module calls any pointer `dereferenceable`.
+    /// Whether the IR module calls any pointer `dereferenceable`, or implies that.
     pub fn has_dereferenceable_pointers(&self) -> bool {
         self.ir_facts().is_some_and(|facts| facts.says_dereferenceable)
     }

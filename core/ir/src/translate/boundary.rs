@@ -31,7 +31,12 @@ impl Exit {
     }
 }
 
-/// The alignment of the memory for a result that fits no registers. LLVM prefers 8 for any aggregate.
+/// What a caller gives the memory for a result that fits no registers, in some releases.
+fn least_align(ty: &IrType) -> u32 {
+    ty.align.clamp(1, 1 << 31) as u32
+}
+
+/// What a callee may assume of that memory. LLVM prefers 8 for any aggregate.
 fn result_align(ty: &IrType) -> u32 {
     ty.align.clamp(8, 1 << 31) as u32
 }
@@ -166,10 +171,10 @@ impl<'a> Translator<'a> {
         let (routes, ty) = (self.route_result(&mut signature, true)?, signature.result.ty.clone());
         let plan = self.convention.arguments(&signature, self.surroundings(true))?;
         let Some(routes) = routes else {
-            let address = self.code.temporary(ty.bytes, result_align(&ty));
+            let address = self.code.temporary(ty.bytes, least_align(&ty));
             arguments.insert(0, smallvec![address]);
             self.transfer(callee, &plan, arguments, &[]);
-            return self.load_value(&ty, address, plain(result_align(&ty)));
+            return self.load_value(&ty, address, plain(least_align(&ty)));
         };
         let pieces = self.transfer(callee, &plan, arguments, &routes);
         let parts = routes.iter().zip(pieces).zip(leaves(&ty)?);

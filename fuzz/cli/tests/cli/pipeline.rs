@@ -60,6 +60,7 @@ fn liberties_are_allowed(sandbox: &Sandbox) {
     for level in ["-O0", "-O2"] {
         let check = "mirdiff check liberties.ll --llc llc-22 --target x86-64 --min-conclusive 85";
         sandbox.run(0, &format!("{check} --llc-arg={level}")).says("a read of the frame pointer");
+        sandbox.run(0, &format!("mirdiff check liberties.ll --llc llc-22 --target wasm32 --llc-arg={level} --min-conclusive 50"));
     }
 }
 

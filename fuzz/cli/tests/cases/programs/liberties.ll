@@ -74,3 +74,13 @@ define i8 @odd_width(ptr %p) {
   %low = trunc i72 %wide to i8
   ret i8 %low
 }
+
+; The copy is always there to read.
+define i32 @reads_copy(ptr byval(i32) align 4 %copy, i1 %wanted) {
+  br i1 %wanted, label %read, label %skip
+read:
+  %x = load i32, ptr %copy
+  ret i32 %x
+skip:
+  ret i32 0
+}
