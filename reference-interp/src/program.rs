@@ -96,10 +96,15 @@ impl Program {
         targets::lower(function, Side::Original(Frames::Matched), false)
     }
 
-    /// Whether a run may depend on what a back end is free to choose, such as the address of a local. It
-    /// does, if the original differs from itself taken as new code.
-    pub fn may_differ_from_itself(&self) -> bool {
-        self.frames == Frames::Matched || self.layout.has_routines()
+    /// This original, whose source is `function`, as new code with other choices than its own of what a back
+    /// end is free to choose, such as the addresses of locals. A run that differs from one of these shows nothing.
+    pub fn variants(&self, function: &Function) -> Vec<Self> {
+        let sides = match self.frames {
+            Frames::Matched => &[Side::New(self), Side::Stacked(self)][..],
+            _ if self.layout.has_routines() => &[Side::New(self)],
+            _ => &[],
+        };
+        sides.iter().filter_map(|&side| targets::lower(function, side, false).ok()).collect()
     }
 
     /// Decodes what a pass made of `original`. It takes the same inputs, and has the same objects.

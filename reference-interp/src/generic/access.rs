@@ -4,16 +4,25 @@ use mirdiff_mir::{AccessFlags, MemOperand, Opcode, Shape, Ty};
 
 use super::reshape::{repack, slice};
 use super::{Generic, Lanes};
+use crate::Ub;
 use crate::bulk::{Bulk, BulkKind};
-use crate::lower::{Builder, Decoded};
+use crate::frames::Frames;
+use crate::layout::Object;
+use crate::lower::{Builder, Decoded, Decoder};
 use crate::memory::Access;
-use crate::primitives::Place;
 use crate::primitives::integer::{Integer, Sign};
+use crate::primitives::{Place, When};
 
 impl Generic<'_, '_> {
     pub(super) fn access(&mut self, shape: Shape) -> Decoded {
         let mem = &self.decoder.function.mem_operands(self.inst)[0];
         let ty = self.ty(0);
+        if matches!(
+            shape,
+            Shape::Load | Shape::ExtendingLoad | Shape::Store | Shape::ReadModifyWrite
+        ) {
+            self.keep_to_object(1);
+        }
         match shape {
             Shape::Load | Shape::ExtendingLoad | Shape::FloatExtendingLoad => {
                 let address = self.scalar(1);
@@ -71,6 +80,34 @@ impl Generic<'_, '_> {
                 self.bulk(shape);
                 Ok(())
             }
+        }
+    }
+
+    /// An address that is computed from that of an object may reach only that object, whatever else lies
+    /// where it points. Selection relies on that.
+    fn keep_to_object(&mut self, index: usize) {
+        const MOST_STEPS: usize = 8;
+        if self.decoder.program.frames != Frames::Matched || !self.decoder.code.is_original {
+            return;
+        }
+        let (function, address) = (self.decoder.function, self.scalar(index));
+        let mut base = self.operands[index].as_vreg().expect("verified");
+        for _ in 0..MOST_STEPS {
+            let def = function.defs(base).next().map(|def| def.inst);
+            let step =
+                def.filter(|&def| matches!(function.opcode(def), Opcode::PtrAdd | Opcode::Copy));
+            match step.and_then(|step| function.operands(step)[1].as_vreg()) {
+                Some(earlier) => base = earlier,
+                None => break,
+            }
+        }
+        let base = self.decoder.lanes(base)[0];
+        let Decoder { code, program, .. } = &mut *self.decoder;
+        let object = code.known(base).and_then(|base| program.layout.find(base as u64, 0).ok()?);
+        if let Some(&Object { start, bytes, .. }) = object {
+            let offset = code.with_number(Integer::Sub, address, start.into());
+            let is_outside = code.reaches(offset, bytes as u32);
+            code.ub_if(is_outside, When::Surely, Ub::OutOfBounds);
         }
     }
 

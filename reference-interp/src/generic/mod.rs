@@ -279,10 +279,7 @@ impl<'a, 'b> Generic<'a, 'b> {
                 is_second: def == 1,
                 ..Lane::new(self.opcode, 0, &inputs[0][..1])
             };
-            let mut result = self.lanewise(lane, self.ty(def), &inputs[..count])?;
-            if self.opcode == Opcode::PtrAdd && lane.flags.contains(InstFlags::INBOUNDS) {
-                result[0] = self.decoder.keep_in_bounds(inputs[0][0], result[0]);
-            }
+            let result = self.lanewise(lane, self.ty(def), &inputs[..count])?;
             self.define(def, &result)?;
         }
         Ok(())

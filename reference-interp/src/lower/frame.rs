@@ -5,8 +5,7 @@ use mirdiff_mir::{Inst, Opcode, PhysReg, RegMask, StackKind, StackSlot};
 
 use super::{Decoded, Decoder, escapes};
 use crate::frames::{Frames, Local};
-use crate::layout::{Key, Object, Region, STACK_POINTER, WINDOW};
-use crate::primitives::integer::Integer;
+use crate::layout::{Key, Region, STACK, STACK_POINTER, WINDOW};
 use crate::primitives::{Op, Place};
 use crate::{Label, Param, hash};
 
@@ -29,6 +28,8 @@ impl Decoder<'_> {
             Ok(())
         } else if self.code.is_original {
             self.place_locals()
+        } else if self.stacked_bytes.is_some() {
+            self.stack_objects()
         } else {
             self.place_own_objects()
         }
@@ -110,6 +111,18 @@ impl Decoder<'_> {
         Ok(())
     }
 
+    fn stack_objects(&mut self) -> Decoded {
+        let mut top = STACK_POINTER - 16;
+        for slot in self.movable_slots() {
+            let object = &self.function.frame.stack[slot];
+            top = top.saturating_sub(object.bytes) / u64::from(object.align.max(1))
+                * u64::from(object.align.max(1));
+            self.stack_addresses[slot] = top;
+        }
+        self.stacked_bytes = Some(STACK_POINTER - (top & !15));
+        if STACK.contains(&top) { Ok(()) } else { Err("its locals do not fit the stack".into()) }
+    }
+
     /// Lowers a lifetime marker. Only an original whose frame is matched has a use for one.
     pub(super) fn lifetime(&mut self, inst: Inst) {
         let Some(slot) = self.function.lifetime_object(inst).filter(|_| self.code.is_original)
@@ -124,20 +137,6 @@ impl Decoder<'_> {
             locals[index].is_marked |= starts;
             self.code.emit(Op::Lifetime { local: index as u32, starts });
         }
-    }
-
-    /// `result`, or poison if it has left the object that `base` is known to point into. Objects lie
-    /// otherwise in new code, where frames are matched.
-    pub fn keep_in_bounds(&mut self, base: Place, result: Place) -> Place {
-        if self.program.frames != Frames::Matched || !self.code.is_original {
-            return result;
-        }
-        let known =
-            self.code.known(base).and_then(|base| self.program.layout.find(base as u64, 0).ok()?);
-        let Some(&Object { start, bytes, .. }) = known else { return result };
-        let offset = self.code.with_number(Integer::Sub, result, start.into());
-        let is_outside = self.code.reaches(offset, bytes as u32 + 1);
-        self.code.poison_if(is_outside, result)
     }
 
     /// No caller passes a value in a register that it wants back, so that is a read of the frame's address.
@@ -157,7 +156,11 @@ impl Decoder<'_> {
     /// The stack pointer at the start of a run. A frame that has been laid out counts the return address.
     pub fn first_stack_pointer(&self) -> u64 {
         let pushed = self.function.registers().return_address_bytes;
-        if self.function.frame.is_laid_out { STACK_POINTER - pushed } else { STACK_POINTER }
+        if self.function.frame.is_laid_out {
+            STACK_POINTER - pushed
+        } else {
+            STACK_POINTER - self.stacked_bytes.unwrap_or(0)
+        }
     }
 
     /// If the function must hand `root` back as it found it: a variable for it, with a value to know it by.

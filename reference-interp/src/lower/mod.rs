@@ -37,6 +37,8 @@ pub(crate) enum Side<'a> {
     Original(Frames),
     /// With the original.
     New(&'a Program),
+    /// The original as new code, with its locals side by side on the stack, as a back end would put them.
+    Stacked(&'a Program),
 }
 
 pub(crate) struct Decoder<'a> {
@@ -50,6 +52,8 @@ pub(crate) struct Decoder<'a> {
     masks: Vec<RegMask>,
     stack_addresses: SecondaryMap<StackSlot, u64>,
     original: Option<&'a Program>,
+    /// For [`Side::Stacked`]: the bytes that its locals take.
+    stacked_bytes: Option<u64>,
     /// The arguments that this function reads, as it reads them.
     arguments: Vec<(Param, Place)>,
 }
@@ -62,7 +66,7 @@ impl<'a> Decoder<'a> {
     ) -> Result<Program, Unsupported> {
         let (original, frames) = match side {
             Side::Original(frames) => (None, frames),
-            Side::New(original) => (Some(original), original.frames),
+            Side::New(original) | Side::Stacked(original) => (Some(original), original.frames),
         };
         const FEW: usize = 16;
         let size = function.inst_count() + function.blocks().len();
@@ -103,6 +107,7 @@ impl<'a> Decoder<'a> {
             masks,
             stack_addresses,
             original,
+            stacked_bytes: matches!(side, Side::Stacked(_)).then_some(0),
             arguments,
         };
         let unsupported =

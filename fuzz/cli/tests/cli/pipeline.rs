@@ -176,12 +176,17 @@ fn bad_input(sandbox: &Sandbox) {
     sandbox.write("typo.ll", SHIFT.replace("xor i32", "xor i64"));
     sandbox.write("order.ll", SHIFT.replace("add i32 %x", "add i32 %mixed"));
     sandbox.write("other.ll", format!("target triple = \"sparc\"\n{SHIFT}"));
+    sandbox.write("wasm.ll", format!("target triple = \"wasm32\"\n{SHIFT}"));
+    sandbox.write("cr.ll", SHIFT.replace('\n', "\r"));
     sandbox.write("cut.bc", b"BC\xc0\xde\x35\x14");
     sandbox.write("f.mir", crate::sandbox::FUNCTION);
     for (arguments, message) in [
         ("typo.ll --llc llc-22 --target x86-64", "typo.ll:8: "),
         ("order.ll --llc llc-22 --target x86-64", "dominate"),
         ("other.ll --llc llc-22", "other.ll:1: the target `sparc` has no model"),
+        ("other.ll --llc llc-22 --target x86-64", "other.ll:1: the target `sparc` has no model"),
+        ("wasm.ll --llc llc-22 --target x86-64", "wasm.ll:1: this is IR for wasm32"),
+        ("cr.ll --llc llc-22 --target x86-64", "bare CR"),
         ("cut.bc --llc llc-22", "cut.bc:1: "),
         ("p.ll --llc llc-22", "no triple"),
         ("p.ll --target x86-64", "--llc"),

@@ -74,8 +74,13 @@ pub fn describe_event(
     event: &Event,
 ) -> String {
     let address = program.describe_address(&function.context, event.address);
-    let values = outcome.values_of(event).iter().map(|(_, value)| value.to_string());
-    let values = values.collect::<Vec<_>>().join(", ");
+    // New code may show several parts of one register, of which the first is its own.
+    let (registers, mut values) = (function.registers(), outcome.values_of(event).to_vec());
+    values.dedup_by(|(later, _), (first, _)| match (*later, *first) {
+        (Label::Reg(later), Label::Reg(first)) => registers.overlap(later, first),
+        _ => false,
+    });
+    let values = values.iter().map(|(_, value)| value.to_string()).collect::<Vec<_>>().join(", ");
     let action = match event.kind {
         EventKind::Call => format!("calls {address}({values})"),
         EventKind::Load(bytes) => format!("makes an ordered load of {bytes} bytes from {address}"),

@@ -14,19 +14,33 @@ pub struct Effort {
     /// For all runs together, so code that runs long gets fewer inputs. The first [`Self::CLOSE`] tries
     /// may take four times this.
     pub steps: u64,
+    /// How many times those steps a search may take while it keeps finding blocks.
+    pub patience: u64,
     /// Whether inputs are searched for as well as drawn, and a run that is too long gets more fuel.
     pub searches: bool,
 }
 
 impl Effort {
     /// For generated code, where the next function is cheaper than more inputs.
-    pub const FUZZ: Self =
-        Self { compared: 8, tried: 24, fuel: 2_000, steps: 10_000_000, searches: false };
+    pub const FUZZ: Self = Self {
+        compared: 8,
+        tried: 24,
+        fuel: 2_000,
+        steps: 10_000_000,
+        patience: 1,
+        searches: false,
+    };
     /// For code that has failed, or was dear to get.
     pub const CLOSE: Self = Self { compared: 48, tried: 96, fuel: 20_000, ..Self::FUZZ };
     /// For a user's own code.
-    pub const THOROUGH: Self =
-        Self { compared: 1024, tried: 2048, fuel: 50_000, steps: 10_000_000, searches: true };
+    pub const THOROUGH: Self = Self {
+        compared: 1024,
+        tried: 2048,
+        fuel: 50_000,
+        steps: 10_000_000,
+        patience: 8,
+        searches: true,
+    };
 }
 
 /// Decides when a pair of functions has had enough inputs.
@@ -69,7 +83,7 @@ impl Budget {
             || search.wants_more_focus() && spent < 3 * self.effort.steps;
         self.effort.tried > 1
             && trial.worst.is_none()
-            && spent < 8 * self.effort.steps
+            && spent < self.effort.patience * self.effort.steps
             && (is_paying || search.has_leads() && spent < self.effort.steps)
     }
 }

@@ -133,7 +133,7 @@ impl Oracle {
             original,
             after,
             transformed,
-            itself: None,
+            variants: None,
             search,
             spent: 0,
             compared: 0,
@@ -247,8 +247,8 @@ pub(super) struct Trial<'a> {
     pub original: &'a Program,
     after: &'a Function,
     transformed: &'a Program,
-    /// The original as new code, once that has been needed.
-    itself: Option<Option<Program>>,
+    /// See [`Program::variants`].
+    variants: Option<Vec<Program>>,
     pub search: Option<Search>,
     /// In steps.
     pub spent: u64,
@@ -259,16 +259,13 @@ pub(super) struct Trial<'a> {
 impl Trial<'_> {
     /// Whether the original's run depends on what a back end may choose. It then shows nothing.
     fn differs_from_itself(&mut self, expected: &Outcome, input: &Input) -> bool {
-        if !self.original.may_differ_from_itself() {
-            return false;
-        }
-        let lower = || Program::transformed(self.before, self.original).ok();
-        let Some(itself) = self.itself.get_or_insert_with(lower) else { return false };
-        let mut machine = Machine::default();
-        machine.follow(expected);
-        let fuel = expected.steps
-            + if expected.is_conclusive() { expected.steps + itself.size() } else { 0 };
-        expected.difference(machine.run(itself, input, fuel)).is_some()
+        let variants = self.variants.get_or_insert_with(|| self.original.variants(self.before));
+        variants.iter().any(|variant| {
+            let mut machine = Machine::default();
+            machine.follow(expected);
+            let more = if expected.is_conclusive() { expected.steps + variant.size() } else { 0 };
+            expected.difference(machine.run(variant, input, expected.steps + more)).is_some()
+        })
     }
 
     /// The same input, with what the functions read spelt out for a person, as far as one would read.

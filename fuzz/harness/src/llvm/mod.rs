@@ -22,7 +22,7 @@ use mirdiff_mir::{Construct, Function, Properties, Stage, Target, text, verify};
 pub(crate) use passes::PassList;
 pub use places::{Place, machine_passes};
 pub use setup::LlcSetup;
-pub(crate) use stops::Compiled;
+pub(crate) use stops::{Compiled, triple_line};
 pub use stops::{Pipeline, Stop};
 use table::{Extra, TABLE};
 

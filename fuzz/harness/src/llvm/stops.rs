@@ -70,6 +70,17 @@ fn listed(stderr: &str) -> impl Iterator<Item = &str> {
     line.unwrap_or_default().split_whitespace().map(|word| word.trim_start_matches('-'))
 }
 
+/// The line of a module that names its target.
+pub(crate) fn triple_line(module: &str) -> Option<usize> {
+    let is_triple = |line: &str| {
+        line.trim_start_matches('\u{feff}').split_whitespace().take(2).eq(["target", "triple"])
+    };
+    module
+        .lines()
+        .position(|line| is_triple(line.split('=').next().unwrap_or(line)))
+        .map(|index| index + 1)
+}
+
 impl Pipeline {
     /// Finds the passes that `llc` runs with the user's options.
     pub fn new(setup: &LlcSetup, target: Target) -> Result<Self> {
@@ -154,8 +165,7 @@ impl Pipeline {
     fn run(&self, input: &str, path: &str, more: &[String]) -> Result<Finished> {
         let mut argv =
             vec![self.build.program.clone(), "-x=ir".into(), "-o=-".into(), "-simplify-mir".into()];
-        let has_triple =
-            path != "-" || input.lines().any(|line| line.trim_start().starts_with("target triple"));
+        let has_triple = path != "-" || triple_line(input).is_some();
         if !has_triple && !options::sets(&self.args, "-mtriple") {
             argv.push(format!("-mtriple={}", self.target.triple()));
         }

@@ -16,7 +16,7 @@ use mirdiff_mir::text::{self, Obstacle, Unsupported};
 use mirdiff_mir::{Function, Properties, Target, verify};
 use rustc_hash::FxHashMap;
 
-use crate::llvm::Compiled;
+use crate::llvm::{Compiled, triple_line};
 pub use crate::llvm::{Pipeline, Stop};
 use crate::{Case, Effort, Error, Mismatch, Oracle, Result, SourceFile, Tally, Verdict, gist};
 
@@ -94,9 +94,17 @@ struct Reference {
     unread: Option<Unsupported>,
 }
 
-/// The target of a file of IR, and the file as our reader has it.
+/// A file of IR as our reader has it. `target` is for one that has no triple.
 pub fn parse(file: &SourceFile, target: Option<Target>) -> Result<Module> {
-    Module::parse(&file.text, target).map_err(|error| file.error(error.line, error.message))
+    let triple = triple_line(&file.text);
+    let module = Module::parse(&file.text, target.filter(|_| triple.is_none()));
+    let module = module.map_err(|error| file.error(error.line, error.message))?;
+    match (triple, target, module.context().target) {
+        (Some(line), Some(given), own) if given != own => {
+            Err(file.error(line, format!("this is IR for {own}, not for {given}")))
+        }
+        _ => Ok(module),
+    }
 }
 
 /// A large module in parts, each with the index of its first function. `llc` takes time for the whole
@@ -227,7 +235,7 @@ impl<'a> Program<'a> {
             }
         };
         case.first_input = hint;
-        let mut oracle = oracle_for(&case.function);
+        let mut oracle = oracle_for(&case.function, self.pipeline);
         let verdict = oracle.judge(&case, &after);
         tally.count(&verdict, oracle.why_inconclusive());
         tally.instructions += case.function.inst_count() as u64;
@@ -250,7 +258,7 @@ impl<'a> Program<'a> {
         let first_input = earlier.witness.as_ref().map(|witness| witness.input.clone());
         let case = Case { first_input, ..reference.clone() };
         let text = ir.unwrap_or_else(|| after.to_string());
-        Ok(match oracle_for(&case.function).judge(&case, &after) {
+        Ok(match oracle_for(&case.function, self.pipeline).judge(&case, &after) {
             Verdict::Differs(mismatch) => Probe::Wrong(text, mismatch),
             Verdict::Agrees { compared: 1.. } => Probe::Right(text),
             _ => Probe::Unknown,
@@ -265,13 +273,18 @@ enum Probe {
     Unknown,
 }
 
-/// A program has many functions, so each gets time by its size, as it does from `llc`.
-fn oracle_for(function: &Function) -> Oracle {
+/// A program has many functions, so each gets time by its size and by the number of passes, as from `llc`.
+fn oracle_for(function: &Function, pipeline: &Pipeline) -> Oracle {
     let size = function.inst_count() as u64;
     let compared = (64 + 4 * size).min(Effort::THOROUGH.compared.into()) as u32;
-    let steps = (20_000 + 1_000 * size).min(Effort::THOROUGH.steps);
-    let mut oracle =
-        Oracle::new(Effort { compared, tried: 2 * compared, steps, ..Effort::THOROUGH });
+    let steps = (20_000 + 10 * pipeline.stops.len() as u64 * size).min(Effort::THOROUGH.steps);
+    let mut oracle = Oracle::new(Effort {
+        compared,
+        tried: 2 * compared,
+        steps,
+        patience: 4,
+        ..Effort::THOROUGH
+    });
     oracle.matches_frames = true;
     oracle
 }

@@ -40,7 +40,11 @@ impl SourceFile {
             let line = valid.split(|&byte| byte == b'\n').count();
             Error::Input { path: path.to_owned(), line, message: "the text is not UTF-8".into() }
         })?;
-        Ok(Self { path: path.to_owned(), text })
+        let file = Self { path: path.to_owned(), text };
+        if !file.text.trim_end().contains('\n') && file.text.trim_end().contains('\r') {
+            return Err(file.error(1, "the lines end in a bare CR; save the file with LF or CRLF"));
+        }
+        Ok(file)
     }
 
     pub fn error(&self, line: usize, message: impl ToString) -> Error {

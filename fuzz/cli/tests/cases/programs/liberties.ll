@@ -84,3 +84,15 @@ read:
 skip:
   ret i32 0
 }
+
+; The result may be a middle byte of a local's address.
+define i8 @address_byte(ptr %out, ptr %in) {
+  %cell = alloca i32
+  store ptr %cell, ptr %out
+  %third = getelementptr i8, ptr %out, i32 2
+  %own = load volatile i8, ptr %third
+  %given = load i8, ptr %in
+  %is_zero = icmp eq i8 %given, 0
+  %r = select i1 %is_zero, i8 %own, i8 %given
+  ret i8 %r
+}
