@@ -206,10 +206,7 @@ impl Oracle {
 
         let actual = self.new.outcome();
         if let Some(difference) = expected.difference(actual) {
-            let (original, enough) = (trial.original, steps + trial.original.size());
-            if Machine::default().breaks_aliasing(original, trial.before, &self.input, enough)
-                || trial.differs_from_itself(expected, &self.input)
-            {
+            if trial.shows_nothing(expected, &self.input) {
                 self.was_dismissed = true;
                 trial.spent += 8 * steps;
                 return;
@@ -257,8 +254,12 @@ pub(super) struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// Whether the original's run depends on what a back end may choose. It then shows nothing.
-    fn differs_from_itself(&mut self, expected: &Outcome, input: &Input) -> bool {
+    /// Whether the original's run breaks a promise of aliasing, or depends on what a back end may choose.
+    fn shows_nothing(&mut self, expected: &Outcome, input: &Input) -> bool {
+        let fuel = expected.steps + self.original.size();
+        if Machine::default().breaks_aliasing(self.original, self.before, input, fuel) {
+            return true;
+        }
         let variants = self.variants.get_or_insert_with(|| self.original.variants(self.before));
         variants.iter().any(|variant| {
             let mut machine = Machine::default();
@@ -269,7 +270,7 @@ impl Trial<'_> {
     }
 
     /// The same input, with what the functions read spelt out for a person, as far as one would read.
-    fn with_reads(&self, input: &Input, steps: u64, new_fuel: u64) -> Input {
+    fn with_reads(&mut self, input: &Input, steps: u64, new_fuel: u64) -> Input {
         const MOST_READS: usize = 32;
         const FUEL: u64 = 50_000;
         let (mut machine, mut search, mut reads) =
@@ -303,6 +304,10 @@ impl Trial<'_> {
             <= if expected.is_conclusive() { 0 } else { self.original.size() }
             && (expected.is_conclusive() || expected.is_unfinished_with_effects())
             && expected.difference(machine.run(self.transformed, &spelt_out, new_fuel)).is_some();
-        if is_same { spelt_out } else { input.clone() }
+        if is_same && !self.shows_nothing(&expected, &spelt_out) {
+            spelt_out
+        } else {
+            input.clone()
+        }
     }
 }

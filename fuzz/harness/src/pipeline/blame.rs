@@ -56,6 +56,12 @@ impl Program<'_> {
             let middle = open.len() / 2;
             let index = open[middle];
             match self.judge_at(case, &stops[index], &blame.mismatch)? {
+                // A search may miss in the same code what it found before.
+                Probe::Right(text) if text == blame.after => {
+                    log::info!("blame: the same after {}", stops[index]);
+                    blame.stop = index;
+                    open.truncate(middle);
+                }
                 Probe::Right(text) if !stops[index].is_hidden => {
                     log::info!("blame: right after {}", stops[index]);
                     (first, blame.before) = (index + 1, text);
