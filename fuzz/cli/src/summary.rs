@@ -67,7 +67,7 @@ pub fn print(record: &Record, format: Format) {
         let place = finding.file.as_ref().unwrap_or(&finding.signature);
         let blame = finding.llc_pass.as_ref().filter(|_| finding.reach == "ir");
         let blame = blame.map(|pass| format!("  ({pass})")).unwrap_or_default();
-        lines.push(format!("  {:<15}{size:<18}{place}{blame}", finding.kind));
+        lines.push(format!("  {:<15}{size:<17} {place}{blame}", finding.kind));
     }
     format.say(lines.join("\n"));
     format.emit(record);

@@ -53,9 +53,24 @@ impl Decoder<'_> {
                 let chosen = self.code.select(throws, value, place);
                 self.code.fill(place, &[chosen]);
             }
+            if let Some([pointer, at_label]) = self.unwound_stack_pointer() {
+                let chosen = self.code.select(throws, at_label, pointer);
+                self.code.fill(pointer, &[chosen]);
+            }
             self.jump_if(throws, true, pad);
         }
         Ok(())
+    }
+
+    /// The stack pointer of a frame that is laid out, and what the unwinder sets it to. That drops the
+    /// arguments that were pushed since the call's first label; MIR does not print their size.
+    pub(super) fn unwound_stack_pointer(&mut self) -> Option<[Place; 2]> {
+        let is_laid_out = self.function.frame.is_laid_out;
+        let pointer = self.root(self.function.registers().stack_pointer.filter(|_| is_laid_out)?);
+        let first = self.first_stack_pointer().into();
+        let at_label =
+            *self.stack_at_label.get_or_insert_with(|| self.code.variable(pointer.bits(), first));
+        Some([pointer, at_label])
     }
 
     /// Adds to the results of a call whether it throws, and what.

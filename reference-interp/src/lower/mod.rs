@@ -56,6 +56,8 @@ pub(crate) struct Decoder<'a> {
     stacked_bytes: Option<u64>,
     /// The arguments that this function reads, as it reads them.
     arguments: Vec<(Param, Place)>,
+    /// The stack pointer as of the last `EH_LABEL`.
+    stack_at_label: Option<Place>,
 }
 
 impl<'a> Decoder<'a> {
@@ -109,6 +111,7 @@ impl<'a> Decoder<'a> {
             original,
             stacked_bytes: matches!(side, Side::Stacked(_)).then_some(0),
             arguments,
+            stack_at_label: None,
         };
         let unsupported =
             |line, cause| Unsupported { line, ..Unsupported::new(&function.name, cause) };
@@ -151,6 +154,11 @@ impl<'a> Decoder<'a> {
                 continue;
             }
             let first = self.code.ops.len() as u32;
+            if function.opcode(inst) == Opcode::EhLabel
+                && let Some([pointer, at_label]) = self.unwound_stack_pointer()
+            {
+                self.code.fill(at_label, &[pointer]);
+            }
             lowering.instruction(self, inst).map_err(|cause| (inst, cause))?;
             self.code.keep_result();
             self.program.inst_ops.push((first..self.code.ops.len() as u32, inst));

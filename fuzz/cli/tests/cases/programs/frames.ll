@@ -83,6 +83,18 @@ pad:
   ret i32 %other
 }
 
+define i32 @caught_with_pushed_arguments(i32 %x) personality ptr @personality {
+  %cell = alloca i32
+  store i32 %x, ptr %cell
+  %r = invoke i32 @eight(i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 %x, i32 8) to label %done unwind label %pad
+done:
+  ret i32 %r
+pad:
+  %exception = landingpad { ptr, i32 } cleanup
+  call void @use(ptr %cell)
+  ret i32 0
+}
+
 define i32 @address_bits() {
   %cell = alloca i32
   call void @use(ptr %cell)
