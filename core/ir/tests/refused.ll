@@ -108,3 +108,7 @@ define void @variable_immediate(i1 %c) {
   %x = call i32 @llvm.ctlz.i32(i32 1, i1 %c) ; Invalid: an intrinsic is called with wrong types
   ret void
 }
+
+define void @resumes_nothing() personality ptr @callee {
+  resume { ptr, i32 } zeroinitializer ; NoModel: a `resume` that follows no cleanup
+}

@@ -45,6 +45,9 @@ pub(super) struct Blocks<'a> {
     /// The block of IR that each machine block is part of.
     homes: SecondaryMap<Block, Option<Block>>,
     phis: Vec<Phi>,
+    /// The landing pads that are cleanups, and the block and line of each `resume`.
+    pub cleanups: Vec<Block>,
+    pub resumes: Vec<(Block, usize)>,
 }
 
 impl Blocks<'_> {
@@ -184,6 +187,7 @@ impl<'a> Translator<'a> {
         let cfg = Cfg::new(&self.code.function);
         let is_entered_once = cfg.predecessors(self.blocks.layout[0]).len() == 1;
         require(is_entered_once, "a branch goes to the entry block")?;
+        self.require_cleanups(&cfg)?;
         for phi in std::mem::take(&mut self.blocks.phis).into_iter().rev() {
             if cfg.is_reachable(phi.block) {
                 self.insert_phi(&phi, &cfg)?;
@@ -204,6 +208,22 @@ impl<'a> Translator<'a> {
 
         let blocks = std::iter::once(function.entry()).chain(self.blocks.layout.iter().copied());
         function.set_layout(blocks.filter(|&block| cfg.is_reachable(block)).collect());
+        Ok(())
+    }
+
+    /// LLVM takes a `resume` that no cleanup leads to for `unreachable`.
+    fn require_cleanups(&self, cfg: &Cfg) -> Read {
+        let (mut reached, mut pending) = (FxHashSet::default(), self.blocks.cleanups.clone());
+        while let Some(block) = pending.pop() {
+            if reached.insert(block) {
+                pending.extend(self.code.function.successors(block));
+            }
+        }
+        for &(block, line) in &self.blocks.resumes {
+            if cfg.is_reachable(block) && !reached.contains(&block) {
+                return Err(Stop::no_model("a `resume` that follows no cleanup").at(line));
+            }
+        }
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Branches, and the instructions that catch and pass on exceptions.
 
-use mirdiff_mir::{Block, IntPredicate, Opcode, Operand, Text, Ty, VReg};
+use mirdiff_mir::{Block, IntPredicate, Opcode, Operand, Position, Text, Ty, VReg};
 use smallvec::smallvec;
 
 use super::Translator;
@@ -95,7 +95,9 @@ impl Translator<'_> {
 
     pub(super) fn landing_pad(&mut self) -> Read<Regs> {
         let ty = self.text.ty()?;
-        self.text.eat_word("cleanup");
+        if self.text.eat_word("cleanup") {
+            self.blocks.cleanups.push(self.code.block);
+        }
         while self.text.eat_word("catch") || self.text.eat_word("filter") {
             self.typed_value()?;
         }
@@ -103,7 +105,9 @@ impl Translator<'_> {
         let regs: Regs = match self.convention.exception_registers() {
             Some([exception, selector]) => {
                 self.code.function.block_mut(self.code.block).is_landing_pad = true;
-                self.exception_label();
+                // The unwinder skips what is above the label, such as a copy of a PHI's result.
+                let (start, label) = (Position::Start(self.code.block), self.module.texts.label);
+                self.code.function.insert(start, Opcode::EhLabel, &[Operand::Text(label)]);
                 let exception = live_in(&mut self.code, exception, types[0]);
                 let selector_ty = self.code.index_ty();
                 let selector = live_in(&mut self.code, selector, selector_ty);
@@ -119,6 +123,7 @@ impl Translator<'_> {
 
     pub(super) fn resume(&mut self) -> Read {
         let caught = self.typed_value()?;
+        self.blocks.resumes.push((self.code.block, self.code.line));
         let (layout, context) = (&self.module.layout, self.module.context());
         let is_pointer = |&reg: &VReg| self.code.ty(reg).is_pointer();
         let Some(exception) = caught.regs.first().copied().filter(is_pointer) else {

@@ -49,7 +49,7 @@ fn right_code_passes(sandbox: &Sandbox) {
         // The address of a local is the back end's to choose, so one function shows nothing.
         assert_eq!(
             (json["functions"].as_u64(), json["conclusive"].as_u64()),
-            (Some(10), Some(9)),
+            (Some(11), Some(10)),
             "{check}"
         );
     }

@@ -95,6 +95,19 @@ pad:
   ret i32 0
 }
 
+define i32 @caught_and_used_above(i32 %x) personality ptr @personality {
+entry:
+  %r = invoke i32 @risky(i32 %x) to label %done unwind label %pad
+above:
+  ret i32 %step
+pad:
+  %step = phi i32 [ 4, %entry ]
+  %exception = landingpad { ptr, i32 } cleanup
+  br label %above
+done:
+  ret i32 %r
+}
+
 define i32 @address_bits() {
   %cell = alloca i32
   call void @use(ptr %cell)
